@@ -1,0 +1,1 @@
+"""PROTEST: a protocol conformance tester whose tests are Augmented Transition Networks."""

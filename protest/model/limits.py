@@ -1,0 +1,23 @@
+"""Every bound on what a script, format or target can ask of us."""
+
+SOURCE_BYTES = 4 << 20
+NESTING = 50
+"""Blocks within blocks, brackets within brackets, imports within imports."""
+EXPRESSION_DEPTH = 150
+
+STEPS = 10_000_000
+"""Loop rounds, calls and arcs between two waits."""
+STEP_SECONDS = 2.0
+"""CPU time between two waits, for steps that are few but heavy."""
+STACK_DEPTH = 10_000
+VALUE_BYTES = 256 << 20
+VALUE_ITEMS = 10_000_000
+INTEGER_BITS = 1 << 16
+
+CASES = 100_000
+OPEN_PORTS = 1_000
+"""Ports that one case holds at a time."""
+QUEUED_MESSAGES = 50_000
+SENDS_PER_STEP = 100_000
+REMARKS = 1_000
+"""Warnings and notes kept in a case's result; the trace has them all."""
