@@ -4,6 +4,13 @@ SOURCE_BYTES = 4 << 20
 NESTING = 50
 """Blocks within blocks, brackets within brackets, imports within imports."""
 EXPRESSION_DEPTH = 150
+YAML_NODES = 1_000_000
+"""Values in a format, with each alias counted as all that it stands for."""
+FORMAT_FIELDS = 100_000
+FIELD_BYTES = 1 << 20
+"""A size, count or alignment that a format spells out."""
+RECORD_DEPTH = 100
+"""Records within records in a packet."""
 
 STEPS = 10_000_000
 """Loop rounds, calls and arcs between two waits."""

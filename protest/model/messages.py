@@ -8,6 +8,8 @@ from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, NamedTuple, Self
 
 from protest.model.addresses import Address
+from protest.model.errors import EvaluationError
+from protest.model.text import printable
 
 
 class EnumValue(int):
@@ -33,6 +35,9 @@ class EnumValue(int):
     def __repr__(self) -> str:
         return self.name or int.__repr__(self)
 
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
 
 class Record:
     """A value with named fields. Records are equal when their names and fields are."""
@@ -46,9 +51,16 @@ class Record:
     def _replace(self, /, **changes: Any) -> Self:
         raise NotImplementedError
 
+    def _given(self) -> dict[str, Any]:
+        """The fields from which `_build` would make this record."""
+        raise NotImplementedError
+
     def _plain(self) -> dict[str, Any]:
         """The fields as JSON can hold them: bytes in hex, enum values by name."""
         raise NotImplementedError
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
 
 
 class Variant(NamedTuple):
@@ -80,8 +92,34 @@ class Message(Record):
 class Malformed(Message):
     """A datagram that does not decode."""
 
+    __slots__ = ("cause", "field", "offset")
     _name = "malformed"
     _fields = ("field", "offset", "cause")
-    field: str
-    offset: int
-    cause: str
+
+    def __init__(self, data: bytes, field: str, offset: int, cause: str) -> None:
+        self._raw = data
+        self._source = self._arrival = None
+        self.field = field
+        self.offset = offset
+        self.cause = cause
+
+    def _plain(self) -> dict[str, Any]:
+        return {"field": self.field, "offset": self.offset, "cause": printable(self.cause)}
+
+    def _encode(self) -> bytes:
+        return self._raw or b""
+
+    def _render(self) -> tuple[bytes, dict[str, Any]]:
+        return self._encode(), self._plain()
+
+    def _replace(self, /, **changes: Any) -> Self:
+        raise EvaluationError("a malformed message has no fields to change; use raw() for its bytes")
+
+    def _broken(self) -> list[Variant]:
+        raise EvaluationError("this message is malformed already; use raw() for its bytes")
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Malformed) and self._raw == other._raw
+
+    def __hash__(self) -> int:
+        return hash(self._raw)

@@ -1,0 +1,274 @@
+"""Reading the fields of one message or type."""
+
+import ast
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from protest.codec import literals
+from protest.codec.document import Node, unknown_keys
+from protest.codec.formulas import LAST, FormulaReader
+from protest.codec.keys import BUILT_IN_TYPES, ENDIANS, FIELD_KEYS, SHAPE_KEYS
+from protest.codec.shapes import (
+    Anything,
+    DnsName,
+    Field,
+    Formula,
+    Layout,
+    Nested,
+    Number,
+    Octets,
+    Repeated,
+    Shape,
+    Sized,
+    Switch,
+    fixed_bits,
+    unsized,
+)
+from protest.model.errors import Problem, SourceError, did_you_mean
+from protest.model.limits import FIELD_BYTES
+
+Keys = dict[str, Node]
+_EXCLUSIVE = (
+    ("const", "default", "computed"),
+    ("const", "computed", "value"),
+    ("size", "prefix"),
+    ("count", "repeat", "while", "until"),
+    ("type", "switch"),
+)
+_NOT_FOR_VIRTUAL = ("size", "prefix", "count", "repeat", "while", "until", "switch", "align")
+
+
+class Declarations:
+    """What the fields of a format can refer to."""
+
+    def __init__(self, problems: list[Problem]) -> None:
+        self.problems = problems
+        self.params: dict[str, Any] = {}
+        self.enums: dict[str, dict[str, int]] = {}
+        self.layouts: dict[str, Layout] = {}
+        self.aliases: dict[str, Node] = {}
+
+    @contextmanager
+    def collecting(self) -> Iterator[None]:
+        """Note a mistake and go on, so that all are reported at once."""
+        try:
+            yield
+        except SourceError as error:
+            self.problems += error.problems
+
+
+def keys_of(node: Node) -> Keys:
+    if node.items is not None:
+        raise node.error("a field is a type or a mapping; for a list write {type: T, repeat: rest}")
+    return {"type": node} if node.entries is None else node.entries
+
+
+def read_endian(node: Node) -> str:
+    if node.text not in ENDIANS:
+        raise node.error("'endian' is big or little")
+    return ENDIANS[node.text]
+
+
+def read_enum(node: Node) -> dict[str, int]:
+    numbers = {}
+    for name, value in node.mapping("names to numbers").items():
+        if literals.integer_in(name) is not None and literals.integer_in(value.text or "") is None:
+            raise value.key.error(f"the name comes first: write {value.text}: {name}")
+        numbers[name] = literals.integer(value, "an enum's value", range(-1 << 63, 1 << 64))
+    return numbers
+
+
+class FieldReader:
+    def __init__(self, declared: Declarations, layout: Layout, specs: dict[str, Keys]) -> None:
+        self.declared = declared
+        self.layout = layout
+        self.specs = specs
+        self.formulas = FormulaReader(declared.problems, layout, declared.params, declared.enums)
+        self.earlier: set[str] = set()
+        self.current = ""
+
+    def read(self) -> None:
+        fields = self.layout.fields
+        for name, keys in self.specs.items():
+            self.current = name
+            with self.declared.collecting():
+                self._read_field(fields[name], keys)
+            if not fields[name].postponed:
+                self.earlier.add(name)
+        # Formulas that may look ahead need the shapes of all fields.
+        for name, keys in self.specs.items():
+            with self.declared.collecting():
+                if "computed" in keys:
+                    fields[name].computed = self.formulas.read(keys["computed"], fields)
+                if "check" in keys:
+                    fields[name].check = self.formulas.read(keys["check"], fields)
+
+    def _read_field(self, field: Field, keys: Keys) -> None:
+        self._check_keys(keys, FIELD_KEYS)
+        if "when" in keys:
+            field.when = self.formulas.read(keys["when"], self.earlier)
+        if "value" in keys:
+            self._read_virtual(field, keys)
+            return
+        if not keys:
+            raise SourceError(Problem(field.position, "this field needs a 'type'"))
+        field.shape = self._shape(keys)
+        field.is_constant = "const" in keys
+        if "align" in keys:
+            field.align = literals.integer(keys["align"], "'align'", range(1, FIELD_BYTES + 1))
+        if "const" in keys and isinstance(shape := field.shape, Octets) and not shape.terminator:
+            const = literals.literal(keys["const"], shape, self.declared.params)
+            field.shape = Sized(shape, len(const.encode() if shape.is_text else const))
+
+    def _read_virtual(self, field: Field, keys: Keys) -> None:
+        for key in _NOT_FOR_VIRTUAL:
+            if key in keys:
+                raise keys[key].key.error(f"a field with 'value' takes no bytes, so no '{key}'")
+        field.value = self.formulas.read(keys["value"], self.layout.fields.keys() - {field.name})
+        field.postponed = not field.value.own("value", "size", "bytes") <= self.earlier
+        if "type" in keys:
+            field.shape = self._shape(keys)
+        elif "enum" in keys:
+            field.shape = Number("varint", enum=self._enum(keys["enum"]))
+
+    def _check_keys(self, keys: Keys, known: dict[str, Any]) -> None:
+        if problems := unknown_keys(keys, known):
+            self.specs[self.current] = {}
+            raise SourceError(*problems)
+        for group in _EXCLUSIVE:
+            if len(used := [key for key in group if key in keys]) > 1:
+                raise keys[used[1]].key.error(f"'{used[0]}' and '{used[1]}' do not go together")
+
+    def _shape(self, keys: Keys, endian: str | None = None) -> Shape:
+        endian = read_endian(keys["endian"]) if "endian" in keys else endian
+        if "switch" in keys or "cases" in keys:
+            shape: Shape = self._switch(keys, endian)
+        elif "type" in keys:
+            shape = self._refined(self._type(keys["type"], endian), keys)
+        else:
+            raise next(iter(keys.values())).key.error("this field needs a 'type'")
+        shape = self._repeated(shape, keys, endian)
+        if "prefix" in keys:
+            return Sized(shape, self._prefix(keys["prefix"], endian))
+        if "size" in keys and (keys["size"].text != "rest" or "rest" in self.earlier):
+            return Sized(self._whole(shape, keys["size"]), self._amount(keys["size"], "'size'"))
+        return shape
+
+    def _type(self, node: Node, endian: str | None) -> Shape:
+        if node.entries:
+            self._check_keys(node.entries, SHAPE_KEYS)
+            return self._shape(node.entries, endian)
+        name = node.scalar("a type")
+        declared = self.declared
+        if name in declared.aliases:
+            name = (node := declared.aliases[name]).scalar("a type")
+        if name in declared.layouts:
+            return Nested(declared.layouts[name], endian)
+        if name not in BUILT_IN_TYPES:
+            hint = did_you_mean(name, [*BUILT_IN_TYPES, *declared.layouts, *declared.aliases])
+            raise node.error(f"unknown type '{name}'{hint}" if name else "a type is missing here")
+        shape = BUILT_IN_TYPES[name]
+        return shape._replace(endian=endian) if endian and isinstance(shape, Number) else shape
+
+    def _refined(self, shape: Shape, keys: Keys) -> Shape:
+        if node := keys.get("enum"):
+            if not isinstance(shape, Number) or shape.kind == "f":
+                raise node.key.error("'enum' is for whole numbers")
+            shape = shape._replace(enum=self._enum(node))
+        if node := keys.get("terminator"):
+            if not isinstance(shape, Octets) or not (terminator := literals.octets(node)):
+                raise node.key.error("'terminator' is for string and bytes, and cannot be empty")
+            shape = shape._replace(terminator=terminator)
+        if node := keys.get("compress"):
+            if not isinstance(shape, DnsName):
+                raise node.key.error("'compress' is for dns_name")
+            shape = DnsName(literals.truth(node))
+        return shape
+
+    def _enum(self, node: Node) -> dict[str, int]:
+        enums = self.declared.enums
+        if node.text is None:
+            return read_enum(node)
+        if node.text not in enums:
+            raise node.error(f"unknown enum '{node.text}'{did_you_mean(node.text, enums)}")
+        return enums[node.text]
+
+    def _prefix(self, node: Node, endian: str | None) -> Number:
+        match self._type(node, endian):
+            case Number("u" | "varint", bits) as number if bits % 8 == 0:
+                return number
+        raise node.error("a prefix is u8, u16, u24 and so on, or varint")
+
+    def _amount(self, node: Node, what: str) -> int | Formula:
+        if literals.integer_in(node.scalar("an expression")) is not None:
+            return literals.integer(node, what, range(FIELD_BYTES + 1))
+        return self.formulas.read(node, self.earlier)
+
+    def _whole(self, shape: Shape, node: Node) -> Shape:
+        if (fixed_bits(shape) or 0) % 8:
+            raise node.error("this needs a type of whole bytes; group bit fields in a type")
+        return shape
+
+    def _repeated(self, item: Shape, keys: Keys, endian: str | None) -> Shape:
+        key = next((key for key in ("count", "repeat", "while", "until") if key in keys), None)
+        order = keys.get("sorted_by")
+        if order and not (key and isinstance(item, Nested) and order.text in item.layout.fields):
+            raise order.error("'sorted_by' names a field of the items of a list")
+        if key is None:
+            return item
+        node = keys[key]
+        shape = Repeated(self._whole(item, node), sorted_by=order.text if order else None)
+        if key == "repeat":
+            if node.text != "rest":
+                raise node.error("write 'repeat: rest'; other lists use 'count', 'while' or 'until'")
+            return shape
+        if key == "count":
+            if node.text in BUILT_IN_TYPES and node.text not in self.layout.fields:
+                return shape._replace(count=self._prefix(node, endian))
+            return shape._replace(count=self._amount(node, "'count'"))
+        more = self.formulas.read(node, self.earlier | {self.current}, item)
+        after = LAST in more.refs or (key == "until" and self.current in more.own("value"))
+        if key == "until":
+            more = more._replace(tree=ast.UnaryOp(ast.Not(), more.tree))
+        elif self.formulas.reads_item_itself:
+            after = False  # the author's own test sees that there is no item yet
+        return shape._replace(more=more, tests_after=after)
+
+    def _switch(self, keys: Keys, endian: str | None) -> Switch:
+        if "switch" not in keys or "cases" not in keys:
+            raise (keys.get("switch") or keys["cases"]).key.error("'switch' and 'cases' go together")
+        selector = self.formulas.read(keys["switch"], self.earlier)
+        choices: dict[Any, int] = {}
+        cases: list[Shape] = []
+        default = None
+        for label, node in keys["cases"].mapping("values to types").items():
+            shape: Shape = Anything(False)
+            with self.declared.collecting():
+                if not (node.is_empty or node.entries == {} or node.text in ("none", "null")):
+                    shape = self._whole(self._type(node, endian), node)
+                if label == "default" and not node.key.quoted:
+                    default = len(cases)
+                else:
+                    for value in self._case_values(node.key, selector):
+                        if choices.setdefault(value, len(cases)) != len(cases):
+                            raise node.key.error(f"there is already a case for {value!r}")
+            cases.append(shape)
+        if not cases:
+            raise keys["cases"].key.error("a switch needs at least one case")
+        return Switch(selector, choices, cases, default)
+
+    def _case_values(self, key: Node, selector: Formula) -> Iterator[Any]:
+        tree = selector.expression.tree
+        field = self.layout.fields.get(tree.id) if isinstance(tree, ast.Name) else None
+        shape = unsized(field.shape) if field else Anything(True)
+        for node in key.items or [key]:
+            text = node.text or ""
+            if isinstance(shape, Number):
+                yield literals.literal(node, shape, self.declared.params)
+            elif field and not isinstance(shape, Anything):
+                yield literals.literal(node, field.shape, self.declared.params)
+            elif isinstance(value := literals.untyped(node), str):
+                yield text  # an enum value from elsewhere finds its case by name
+            else:
+                yield value

@@ -1,0 +1,133 @@
+"""The classes of a format's messages and types. Their methods are generated on first use."""
+
+from collections.abc import Callable
+from typing import Any, ClassVar, Self
+
+from protest.codec.building import builder, plainer
+from protest.codec.encoding import message_encoder
+from protest.codec.shapes import Field, Layout
+from protest.codec.writer import Program
+from protest.expressions import show
+from protest.model.errors import EvaluationError
+from protest.model.messages import Malformed, Message, Record
+
+
+def _generated(name: str, generate: Callable[..., Any], *arguments: Any) -> Any:
+    """A method that puts its generated self in its place."""
+
+    def first_call(self: "Declared") -> Any:
+        cls = type(self)
+        if name not in vars(cls):
+            setattr(cls, name, generate(cls._program, cls._layout, *arguments))
+        return getattr(self, name)()
+
+    return first_call
+
+
+def _generated_builder(name: str, strict: bool) -> Any:
+    def first_call(cls: type["Declared"], /, **fields: Any) -> Any:
+        if name not in vars(cls):
+            setattr(cls, name, staticmethod(builder(cls._program, cls._layout, strict)))
+        return getattr(cls, name)(**fields)
+
+    return classmethod(first_call)
+
+
+class Declared(Record):
+    """A record of a format. A derived field is held in a hidden slot, behind a property."""
+
+    __slots__ = ()
+    _program: ClassVar[Program]
+    _layout: ClassVar[Layout]
+    _inputs: ClassVar[tuple[str, ...]]
+    _named: dict[str, Any] | None = None
+    """The derived fields that the script named; None where all are known, as after decoding."""
+
+    _build = _generated_builder("_build", strict=True)
+    _rebuild = _generated_builder("_rebuild", strict=False)
+    _plain = _generated("_plain", plainer)
+    _encode = _generated("_encode", message_encoder, "bytes")
+    _render = _generated("_render", message_encoder, "plain")
+    _as_sent = _generated("_as_sent", message_encoder, "record")
+
+    def _settled(self) -> Any:
+        try:
+            return self._as_sent()
+        except EvaluationError:  # sending it will say why; looking at it should not fail
+            return self
+
+    def _given(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self._inputs} | (self._named or {})
+
+    def _replace(self, /, **changes: Any) -> Self:
+        if not changes:
+            return self
+        changed: Self = self._rebuild(**self._given() | changes)
+        for name, field in self._layout.fields.items():
+            if name in changes:
+                if changes[name] is not None and field.when and getattr(changed, field.slot) is None:
+                    self._build(**changed._given() | changes)  # says why it cannot be there
+            elif field.computed and field.computed.may_decline:
+                setattr(changed, field.slot, getattr(self, field.slot))
+        return changed
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Declared):
+            return NotImplemented
+        # Derived fields follow from the others, unless a script named them.
+        compared = (*self._inputs, *(self._named or ()), *(other._named or ()))
+        return (
+            self._name == other._name
+            and self._fields == other._fields
+            and all(_same(getattr(self, name), getattr(other, name)) for name in compared)
+        )
+
+    def __hash__(self) -> int:
+        return hash((self._name, *(_hashable(getattr(self, name)) for name in self._inputs)))
+
+    def __repr__(self) -> str:
+        return show(self)
+
+
+def _same(ours: Any, theirs: Any) -> bool:
+    return bool(ours == theirs or (ours != ours and theirs != theirs))  # NaN is a value here
+
+
+def _hashable(value: Any) -> Any:
+    if isinstance(value, list):
+        return tuple(map(_hashable, value))
+    return None if isinstance(value, dict | set) or value != value else value
+
+
+def _derived(field: Field) -> property:
+    slot, name = field.slot, field.name
+
+    def read(self: Declared) -> Any:
+        named = self._named
+        return getattr(self if named is None or name in named else self._settled(), slot)
+
+    return property(read)
+
+
+def make_classes(program: Program, methods: dict[str, Any]) -> type[Malformed]:
+    """Give each layout its class, and return the format's class of malformed messages."""
+    layouts = program.schema.layouts.values()
+    absent = dict.fromkeys(name for layout in layouts for name in layout.fields)
+    base = type("Declared", (Declared,), {"__slots__": (), "_program": program} | methods | absent)
+    for layout in layouts:
+        fields = layout.fields.values()
+        derived = {field.name: _derived(field) for field in fields if field.derived}
+        layout.cls = type(
+            layout.name,
+            (base, Message) if layout.is_message else (base,),
+            {
+                "__slots__": [field.slot for field in fields] + ["_named"] * bool(derived),
+                "_name": layout.name,
+                "_fields": tuple(field.name for field in fields),
+                "_inputs": tuple(field.name for field in fields if not field.derived),
+                "_layout": layout,
+                **derived,
+            },
+        )
+    lacking = {name: None for name in absent if name not in Malformed._fields}
+    return type("malformed", (Malformed,), {"__slots__": (), "__repr__": show} | lacking)
