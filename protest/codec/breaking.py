@@ -22,7 +22,9 @@ def broken_variants(
     variants: dict[bytes, str] = {}
     for kind in (_truncations(data, spans), _lies(message, spans), _patches(data, marks)):
         fresh = {b: name for name, b in reversed([*kind]) if b != data and b not in variants}
-        kept = [(b, name) for b, name in reversed(fresh.items()) if isinstance(decode(b), Malformed)]
+        kept = [
+            (b, name) for b, name in reversed(fresh.items()) if isinstance(decode(b), Malformed)
+        ]
         variants.update(kept[:: len(kept) // _MOST_OF_A_KIND + 1])
     uses: Counter[str] = Counter()
     named = []
@@ -76,7 +78,9 @@ def _lies(message: Message, spans: list[Span]) -> _Found:
 def _wrong_values(field: Field, value: Any) -> Iterator[tuple[str, Any]]:
     shape = unsized(field.shape)
     if isinstance(shape, Number) and isinstance(value, int):
-        if field.is_constant or (field.computed and field.computed.reads("bytes", "before", "packet")):
+        if field.is_constant or (
+            field.computed and field.computed.reads("bytes", "before", "packet")
+        ):
             yield "wrong", value ^ 1
         else:
             yield "one too large", value + 1

@@ -100,7 +100,9 @@ def _build_field(writer: ValueWriter, field: Field, strict: bool) -> None:
             writer.fill(field)
         with code.block(f"elif {variable} is not None"):
             complaint = f"is given, but is sent only when {field.when.expression.text}"
-            code.line(f"raise ValueError({code.text(complaint)})" if strict else f"{variable} = None")
+            code.line(
+                f"raise ValueError({code.text(complaint)})" if strict else f"{variable} = None"
+            )
     elif field.when:
         with code.block(f"if {variable} is not None"):
             writer.fill(field)

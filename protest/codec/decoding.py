@@ -93,7 +93,9 @@ class _DecoderWriter(Writer):
             self.code.line(f"trace.{call}")
 
     def source_of(self, ref: Ref) -> str:
-        here, after = (start_of(self.field), end_of(self.field)) if self.looking_back else ("pos",) * 2
+        here, after = (
+            (start_of(self.field), end_of(self.field)) if self.looking_back else ("pos",) * 2
+        )
         start, end = self.place(ref.name, "pos")
         match ref.kind:
             case "size":
@@ -146,10 +148,14 @@ class _DecoderWriter(Writer):
         if field.computed:
             right = code.temporary(self.evaluate(field.computed))
             unless = f" and {right} is not None" * field.computed.may_decline
-            code.line(f"if {field.variable} != {right}{unless}: raise differs({field.variable}, {right})")
+            code.line(
+                f"if {field.variable} != {right}{unless}: raise differs({field.variable}, {right})"
+            )
         if field.check:
             rule = code.text(field.check.expression.text)
-            code.line(f"if not {self.evaluate(field.check)}: raise breaks({field.variable}, {rule})")
+            code.line(
+                f"if not {self.evaluate(field.check)}: raise breaks({field.variable}, {rule})"
+            )
 
     def _holds_anyway(self, field: Field, formula: Formula) -> bool:
         """Whether the field is the very count or size by which another was read."""
@@ -285,13 +291,17 @@ class _DecoderWriter(Writer):
                 self.note("mark('name', pos, pos)")
                 code.line(f"{target}, pos = read_name(data, pos, {end}, names)")
             case Nested(child, endian):
-                name = self.program.lazily(_nested_decoder, child, endian or self.endian, self.traced)
+                name = self.program.lazily(
+                    _nested_decoder, child, endian or self.endian, self.traced
+                )
                 context = _context(child, self.traced, "depth + 1")
                 arguments = ", ".join([end, *context, *self.handed_to(child, previous)])
                 code.line(f"{target}, pos = {name}(data, pos, {arguments})")
             case Switch(cases=cases):
                 index = self.selected(shape)
-                code.branch(index, range(len(cases)), lambda i: self._read(cases[i], target, previous))
+                code.branch(
+                    index, range(len(cases)), lambda i: self._read(cases[i], target, previous)
+                )
             case Sized():
                 self._read_sized(shape, target, previous)
             case Repeated():
@@ -305,7 +315,9 @@ class _DecoderWriter(Writer):
             self._read(amount, number := self.code.temporary())
             self.note(f"mark('prefix', {start}, pos)")
             return number
-        return self.code.temporary(self.evaluate(amount) if isinstance(amount, Formula) else f"{amount}")
+        return self.code.temporary(
+            self.evaluate(amount) if isinstance(amount, Formula) else f"{amount}"
+        )
 
     def _read_sized(self, shape: Sized, target: str, previous: str) -> None:
         code, outer = self.code, self.end
@@ -339,7 +351,9 @@ class _DecoderWriter(Writer):
             self.note(f"enter(len({target}), pos)")
             self._read(shape.item, fresh := code.temporary(), previous=item)
             if start and not isinstance(shape.count, int):
-                code.line(f"if pos == {start}: raise Mismatch('an item of the list takes no bytes')")
+                code.line(
+                    f"if pos == {start}: raise Mismatch('an item of the list takes no bytes')"
+                )
             self.note(f"leave(pos, {fresh})")
             code.line(f"{item} = {fresh}")
             code.line(f"{target}.append({item})")

@@ -13,7 +13,9 @@ from protest.model.limits import NESTING, YAML_NODES
 from protest.model.sources import Source
 
 _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-_EXPRESSION_KEY = re.compile(r"\b(computed|value|when|size|count|while|until|switch|check): +[^\"' ]")
+_EXPRESSION_KEY = re.compile(
+    r"\b(computed|value|when|size|count|while|until|switch|check): +[^\"' ]"
+)
 _QUOTE_IT = "if this is an expression, quote it"
 
 
@@ -130,7 +132,9 @@ class _Composer:
                 parts.append(self.node(part, depth + 1))
             node.weight += sum(part.weight for part in parts)
             if node.weight > YAML_NODES:
-                raise node.error(f"with its aliases this is over the limit of {YAML_NODES:,} values")
+                raise node.error(
+                    f"with its aliases this is over the limit of {YAML_NODES:,} values"
+                )
             if kind is yaml.SequenceStartEvent:
                 node.items = parts
             else:
@@ -152,7 +156,9 @@ class _Composer:
                     entries |= {k: v for k, v in merged.mapping("keys").items() if k not in entries}
             elif name in written:
                 line = entries[name].key.position.line
-                self.problems.append(key.problem(f"duplicate key '{name}'; it is on line {line} too"))
+                self.problems.append(
+                    key.problem(f"duplicate key '{name}'; it is on line {line} too")
+                )
             else:
                 written.add(name)
                 entries[name] = value

@@ -95,6 +95,9 @@ def _forget_names(names: dict[str, int], start: int) -> None:
 def _case_for(switch: Switch, value: Any) -> int:
     """The first case that can hold a value, where the selector is not known until it is sent."""
     for index, case in enumerate(switch.cases):
+        if type(case) is Nested and type(value) is case.layout.cls:
+            return index
+    for index, case in enumerate(switch.cases):
         try:
             if value is None or not isinstance(case, Anything):
                 values.converter(case)(value)
@@ -108,7 +111,12 @@ def _case_for(switch: Switch, value: Any) -> int:
 
 class _EncoderWriter(ValueWriter):
     def __init__(
-        self, program: Program, layout: Layout, endian: str | None, settles: bool, is_outermost: bool
+        self,
+        program: Program,
+        layout: Layout,
+        endian: str | None,
+        settles: bool,
+        is_outermost: bool,
     ) -> None:
         super().__init__(program, layout, endian)
         self.settles = settles
@@ -224,7 +232,9 @@ class _EncoderWriter(ValueWriter):
         waiting = []
         for field in self.plan.conditional:
             names = field.when.own("value") if field.when else ()
-            if any(self.layout.fields[n].derived or self.layout.fields[n] in waiting for n in names):
+            if any(
+                self.layout.fields[n].derived or self.layout.fields[n] in waiting for n in names
+            ):
                 waiting.append(field)
             else:
                 self._apply_condition(field)
@@ -383,7 +393,9 @@ class _EncoderWriter(ValueWriter):
             index = self.selected(switch)
         else:
             index = code.temporary(f"{code.value(_case_for)}({code.value(switch)}, {value})")
-        if not (switch is unsized(self.field.shape) and known_when_built(self.layout, switch.selector)):
+        if not (
+            switch is unsized(self.field.shape) and known_when_built(self.layout, switch.selector)
+        ):
             converters = code.value([case_converter(case) for case in switch.cases])
             code.line(f"{value} = {converters}[{index}]({value})")
         raw = {i for i, case in enumerate(switch.cases) if not isinstance(unsized(case), Octets)}

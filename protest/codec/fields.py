@@ -221,7 +221,9 @@ class FieldReader:
         shape = Repeated(self._whole(item, node), sorted_by=order.text if order else None)
         if key == "repeat":
             if node.text != "rest":
-                raise node.error("write 'repeat: rest'; other lists use 'count', 'while' or 'until'")
+                raise node.error(
+                    "write 'repeat: rest'; other lists use 'count', 'while' or 'until'"
+                )
             return shape
         if key == "count":
             if node.text in BUILT_IN_TYPES and node.text not in self.layout.fields:
@@ -237,7 +239,9 @@ class FieldReader:
 
     def _switch(self, keys: Keys, endian: str | None) -> Switch:
         if "switch" not in keys or "cases" not in keys:
-            raise (keys.get("switch") or keys["cases"]).key.error("'switch' and 'cases' go together")
+            raise (keys.get("switch") or keys["cases"]).key.error(
+                "'switch' and 'cases' go together"
+            )
         selector = self.formulas.read(keys["switch"], self.earlier)
         choices: dict[Any, int] = {}
         cases: list[Shape] = []

@@ -60,7 +60,9 @@ def octets(node: Node, size: int | None = None) -> bytes:
     elif digits != text and not node.quoted:
         raise node.error("bytes in hex need two digits each")
     # "\xff" in YAML is a character, but the author of a magic number means the byte.
-    escaped = node.quoted and text not in node.position.line_text and max(text, default="") <= "\xff"
+    escaped = (
+        node.quoted and text not in node.position.line_text and max(text, default="") <= "\xff"
+    )
     return text.encode("latin-1" if escaped else "utf-8")
 
 

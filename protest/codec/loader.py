@@ -65,7 +65,9 @@ class Loader:
         for document in self.documents:
             self._declare(document)
         if not any(record.is_message for record in self.records.values()):
-            self.problems.append(self.source.problem(0, "a format needs at least one of 'messages'"))
+            self.problems.append(
+                self.source.problem(0, "a format needs at least one of 'messages'")
+            )
         self._read_fields()
         analyse(self.readers, self.problems)
         loops = any(reader.formulas.loops for reader in self.readers)

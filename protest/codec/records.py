@@ -65,7 +65,11 @@ class Declared(Record):
         changed: Self = self._rebuild(**self._given() | changes)
         for name, field in self._layout.fields.items():
             if name in changes:
-                if changes[name] is not None and field.when and getattr(changed, field.slot) is None:
+                if (
+                    changes[name] is not None
+                    and field.when
+                    and getattr(changed, field.slot) is None
+                ):
                     self._build(**changed._given() | changes)  # says why it cannot be there
             elif field.computed and field.computed.may_decline:
                 setattr(changed, field.slot, getattr(self, field.slot))

@@ -54,7 +54,9 @@ class Run:
 
     @property
     def struct(self) -> Struct:
-        return Struct(("<" if self.order == "little" else ">") + "".join(c.code for c in self.cells))
+        return Struct(
+            ("<" if self.order == "little" else ">") + "".join(c.code for c in self.cells)
+        )
 
     def places(self) -> Iterator[tuple[Field, int, int]]:
         """Each field with the bytes that it touches, counted from the start of the run."""

@@ -96,7 +96,9 @@ def _integer(shape: Number, value: Any) -> int:
         raise _wrong("a whole number", value)
     bounds = shape.bounds
     if (number := int(value)) not in bounds:
-        raise ValueError(f"{show(number, 40)} does not fit: the range is {bounds[0]} to {bounds[-1]}")
+        raise ValueError(
+            f"{show(number, 40)} does not fit: the range is {bounds[0]} to {bounds[-1]}"
+        )
     return number
 
 

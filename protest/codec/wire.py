@@ -119,7 +119,9 @@ def decimal_bytes(number: int) -> bytes:
 
 
 def no_terminator(terminator: bytes) -> Mismatch:
-    return Mismatch(f"does not end with {'a zero byte' if terminator == bytes(1) else terminator!s}")
+    return Mismatch(
+        f"does not end with {'a zero byte' if terminator == bytes(1) else terminator!s}"
+    )
 
 
 def too_long(length: int, bits: int) -> ValueError:

@@ -142,7 +142,9 @@ class Writer:
         match shape:
             case Number(enum=dict()):
                 table = self.code.value(values.EnumTable(shape))
-                self.code.line(f"if type({variable}) is EnumValue: {variable} = {table}[+{variable}]")
+                self.code.line(
+                    f"if type({variable}) is EnumValue: {variable} = {table}[+{variable}]"
+                )
                 unusual = f"type({variable}) is not int and type({variable}) is not str"
                 self.code.line(f"elif {unusual}: {slow}")
                 self.code.line(f"else: {variable} = {table}[{variable}]")
@@ -152,7 +154,9 @@ class Writer:
                 inside = f"{shape.bounds[0]} <= {variable} <= {shape.bounds[-1]}"
                 self.code.line(f"if type({variable}) is not int or not {inside}: {slow}")
             case Octets(is_text):
-                self.code.line(f"if type({variable}) is not {'str' if is_text else 'bytes'}: {slow}")
+                self.code.line(
+                    f"if type({variable}) is not {'str' if is_text else 'bytes'}: {slow}"
+                )
             case Sized(Octets(False, b""), size):
                 wrong = f"type({variable}) is not bytes or len({variable}) != {size}"
                 self.code.line(f"if {wrong}: {slow}")

@@ -113,7 +113,9 @@ class Malformed(Message):
         return self._encode(), self._plain()
 
     def _replace(self, /, **changes: Any) -> Self:
-        raise EvaluationError("a malformed message has no fields to change; use raw() for its bytes")
+        raise EvaluationError(
+            "a malformed message has no fields to change; use raw() for its bytes"
+        )
 
     def _broken(self) -> list[Variant]:
         raise EvaluationError("this message is malformed already; use raw() for its bytes")
