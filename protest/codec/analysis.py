@@ -5,7 +5,18 @@ from collections.abc import Callable, Iterable
 
 from protest.codec.fields import FieldReader
 from protest.codec.formulas import PREVIOUS
-from protest.codec.shapes import DnsName, Field, Layout, Nested, Ref, fixed_bits, unsized, within
+from protest.codec.shapes import (
+    DnsName,
+    Field,
+    Formula,
+    Layout,
+    Nested,
+    Ref,
+    Switch,
+    fixed_bits,
+    unsized,
+    within,
+)
 from protest.model.errors import Problem, did_you_mean
 
 _Users = dict[Layout, list[tuple[Layout, Field]]]
@@ -22,6 +33,7 @@ def analyse(readers: list[FieldReader], problems: list[Problem]) -> None:
             for formula in field.formulas():
                 layout.refs |= formula.refs
         _mark_derived(layout, problems)
+        _mark_deferred(layout)
         if sound:  # a field with a mistake has no width
             _check_bits(layout, problems)
     _hand_down(layouts, users)
@@ -29,8 +41,10 @@ def analyse(readers: list[FieldReader], problems: list[Problem]) -> None:
         for ref, place in reader.formulas.parent_reads:
             if complaint := _parent_complaint(reader.layout, ref, users):
                 problems.append(place._replace(message=complaint))
-    for layout in _around(layouts, users, lambda f: f.derived or f.when is not None):
+    for layout in _around(layouts, users, lambda f: f.derived or f.deferred):
         layout.derives = True
+    for layout in _around(layouts, users, lambda f: f.deferred):
+        layout.defers = True
     for layout in _around(layouts, users, lambda f: DnsName in map(type, within(f.shape))):
         layout.uses_names = True
     for layout in _around(layouts, users, _sees_packet):
@@ -44,7 +58,8 @@ def analyse(readers: list[FieldReader], problems: list[Problem]) -> None:
 
 
 def _sees_packet(field: Field) -> bool:
-    return any(formula.reads("before", "packet", "total") for formula in field.formulas())
+    formulas = filter(None, (field.computed, field.value, field.when))
+    return any(formula.reads("before", "packet", "total", "offset") for formula in formulas)
 
 
 def _required(field: Field) -> list[Layout]:
@@ -123,6 +138,24 @@ def _mark_derived(layout: Layout, problems: list[Problem]) -> None:
     for field in fields.values():
         if field.computed and field.name in _sources(field, fields, lambda each: each.derived):
             problems.append(Problem(field.position, f"'{field.name}' is computed from itself"))
+
+
+def _mark_deferred(layout: Layout) -> None:
+    """Where a condition or selector needs the bytes, the script's value decides in its place."""
+
+    def waits(formula: Formula | None) -> bool:
+        return bool(formula and not formula.needs_bytes and not layout.knows_when_built(formula))
+
+    for field in layout.fields.values():
+        if field.derived:
+            field.deferred = bool(field.computed and field.computed.may_decline)
+            continue
+        outermost = unsized(field.shape)
+        field.deferred = waits(field.when) or any(
+            waits(shape.selector) if shape is outermost else not shape.selector.needs_bytes
+            for shape in within(field.shape)
+            if isinstance(shape, Switch)
+        )
 
 
 def _sources(field: Field, fields: dict[str, Field], follow: Callable[[Field], bool]) -> set[str]:

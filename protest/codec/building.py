@@ -4,38 +4,21 @@ from collections.abc import Callable
 from typing import Any
 
 from protest.codec import values
+from protest.codec.code import Code
 from protest.codec.shapes import (
     Address,
     Field,
     Formula,
     Layout,
+    Nested,
     Number,
     Octets,
-    Shape,
+    Repeated,
     Switch,
     unsized,
 )
 from protest.codec.writer import Program, Writer
 from protest.model.errors import did_you_mean
-
-
-def known_when_built(layout: Layout, formula: Formula) -> bool:
-    """Whether a formula reads nothing but values that are settled once the record is built."""
-    for ref in formula.refs:
-        field = layout.fields.get(ref.name)
-        if ref.kind != "value" or ref.up or not field or field.derived:
-            return False
-        if field.when and not known_when_built(layout, field.when):
-            return False
-    return True
-
-
-def case_converter(shape: Shape) -> values.Converter:
-    """Bytes stand for themselves in any case of a switch: that is how a test sends a bad one."""
-    convert = values.converter(shape)
-    if isinstance(unsized(shape), Octets):
-        return convert
-    return lambda value: value if type(value) is bytes else convert(value)
 
 
 class ValueWriter(Writer):
@@ -47,11 +30,14 @@ class ValueWriter(Writer):
         if preset and field.preset is not None:
             code.line(f"if {variable} is None: {variable} = {code.value(field.preset)}")
         switch = unsized(field.shape)
-        if not isinstance(switch, Switch):
+        if not isinstance(switch, Switch) or switch.selector.needs_bytes:
             self.convert(field.shape, variable)
-        elif known_when_built(self.layout, switch.selector):
-            converters = code.value([case_converter(case) for case in switch.cases])
+        elif self.can_evaluate(switch.selector):
+            converters = code.value(values.Cases(switch).converters)
             code.line(f"{variable} = {converters}[{self.selected(switch)}]({variable})")
+
+    def can_evaluate(self, formula: Formula) -> bool:
+        return self.layout.knows_when_built(formula)
 
 
 def builder(program: Program, layout: Layout, strict: bool) -> Callable[..., Any]:
@@ -67,7 +53,7 @@ def builder(program: Program, layout: Layout, strict: bool) -> Callable[..., Any
             code.line("named = {}")
         for field in writer.fields:
             writer.turn_to(field)
-            parameters.append(f"{field.variable}={_left_out(field)}")
+            parameters.append(f"{field.variable}={_left_out(field, code)}")
             _build_field(writer, field, strict)
     code.label = ""
     with code.block("except FAULTS as error"):
@@ -77,8 +63,10 @@ def builder(program: Program, layout: Layout, strict: bool) -> Callable[..., Any
     return code.function(", ".join([*parameters, "**_unknown"]), keywords=list(layout.fields))
 
 
-def _left_out(field: Field) -> str:
+def _left_out(field: Field, code: Code) -> str:
     """A default for the parameter that passes the quick check."""
+    if field.when and field.when.needs_bytes and not field.derived:
+        return code.value(field.preset)  # so only an explicit None leaves out one with a default
     if field.derived or field.when or field.preset is not None:
         return "None"
     match field.shape:
@@ -95,7 +83,7 @@ def _build_field(writer: ValueWriter, field: Field, strict: bool) -> None:
         with code.block(f"if {variable} is not None"):
             writer.fill(field)
             code.line(f"named[{code.text(field.name)}] = {variable}")
-    elif field.when and known_when_built(writer.layout, field.when):
+    elif field.when and writer.can_evaluate(field.when):
         with code.block(f"if {writer.evaluate(field.when)}"):
             writer.fill(field)
         with code.block(f"elif {variable} is not None"):
@@ -138,13 +126,16 @@ def _plain(field: Field, value: str) -> str:
             return f"{value}.name or +{value}"
         case Octets(is_text=False):
             return f"{value}.hex()"
+        case Repeated(Nested()):
+            return f"plain({value}) if {value} else []"
     return f"plain({value})"
 
 
 def plainer(program: Program, layout: Layout) -> Callable[..., Any]:
     writer = Writer(program, layout)
     code = writer.code
-    if layout.is_message and layout.derives:
-        code.line("if self._raw is None: self = self._settled()")
+    if layout.derives:
+        is_built = "self._raw is None" if layout.is_message else "self._named is not None"
+        code.line(f"if {is_built}: self = self._settled()")
     code.line(f"return {plain_fields(writer, lambda field: f'self.{code.word(field.slot)}')}")
     return code.function("self")

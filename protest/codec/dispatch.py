@@ -6,7 +6,7 @@ from typing import Any
 
 from protest.codec.decoding import message_decoder
 from protest.codec.runs import Run, segments
-from protest.codec.shapes import Layout, Nested, Number, Octets, Sized
+from protest.codec.shapes import Layout, Nested, Number, Octets, Sized, fixed_bits
 from protest.codec.wire import Mismatch
 from protest.codec.writer import FAULTS, Program
 
@@ -71,7 +71,9 @@ class Dispatcher:
         self._decoders: dict[Layout, Decoder] = {}
 
     def _generality(self, layout: Layout) -> int:
-        return -sum(mask.bit_count() for mask, _ in self.signatures[layout].values())
+        placed = sum(mask.bit_count() for mask, _ in self.signatures[layout].values())
+        constants = (f for f in layout.fields.values() if f.is_constant and not f.when)
+        return -max(placed, sum(fixed_bits(field.shape) or 8 for field in constants))
 
     def decoder(self, explain: Decoder) -> Decoder:
         """A function that decodes any packet, and leaves to `explain` what does not fit."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection
+from copy import copy
 from typing import Any
 
 import yaml
@@ -13,16 +14,13 @@ from protest.model.limits import NESTING, YAML_NODES
 from protest.model.sources import Source
 
 _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
-_EXPRESSION_KEY = re.compile(
-    r"\b(computed|value|when|size|count|while|until|switch|check): +[^\"' ]"
-)
+_EXPRESSION_KEY = r"\b(computed|value|when|size|count|while|until|switch|check): +[^\"' ]"
+_TOO_DEEP = f"this nests deeper than the limit of {NESTING} levels"
 _QUOTE_IT = "if this is an expression, quote it"
 
 
 class Node:
-    """A scalar has `text`, a sequence `items`, and a mapping `entries`, whose values know their key."""
-
-    __slots__ = ("entries", "items", "key", "offset", "quoted", "source", "text", "weight")
+    """A scalar has `text`, a sequence `items`, a mapping `entries`. A value knows its `key`."""
 
     def __init__(self, source: Source, offset: int) -> None:
         self.source = source
@@ -33,6 +31,7 @@ class Node:
         self.entries: dict[str, Node] | None = None
         self.key = self
         self.weight = 1
+        self.height = 0
 
     @property
     def position(self) -> Position:
@@ -58,12 +57,6 @@ class Node:
             raise self.error(f"a mapping of {what} belongs here")
         return self.entries or {}
 
-    def copy(self) -> Node:
-        twin = Node(self.source, self.offset)
-        for part in self.__slots__:
-            setattr(twin, part, getattr(self, part))
-        return twin
-
 
 def unknown_keys(entries: dict[str, Node], known: Collection[str]) -> list[Problem]:
     return [
@@ -87,7 +80,7 @@ def read_document(source: Source, problems: list[Problem]) -> Node:
         message = f"this is not valid YAML: {error.problem}"
         if place.line_text[place.column - 1 :].startswith("\t"):
             message = "YAML is indented with spaces, not tabs"
-        elif _EXPRESSION_KEY.search(place.line_text):
+        elif re.search(_EXPRESSION_KEY, place.line_text):
             message += f"; {_QUOTE_IT}"
         raise SourceError(Problem(place, message)) from None
     except (yaml.YAMLError, UnicodeError):
@@ -119,18 +112,21 @@ class _Composer:
         if kind is yaml.AliasEvent:
             if event.anchor not in self.anchors:
                 raise node.error(f"no anchor '{event.anchor}' is complete here; {_QUOTE_IT}")
-            return self.anchors[event.anchor].copy()
+            if depth + self.anchors[event.anchor].height > NESTING:
+                raise node.error(_TOO_DEEP)
+            return copy(self.anchors[event.anchor])
         if event.tag:
             self.problems.append(node.problem(f"a format has no YAML tags; {_QUOTE_IT}"))
         if kind is yaml.ScalarEvent:
             node.text, node.quoted = event.value, bool(event.style)
         elif depth >= NESTING:
-            raise node.error(f"this nests deeper than the limit of {NESTING} levels")
+            raise node.error(_TOO_DEEP)
         else:
             parts = []
             while not isinstance(part := self.next_event(), yaml.CollectionEndEvent):
                 parts.append(self.node(part, depth + 1))
             node.weight += sum(part.weight for part in parts)
+            node.height = 1 + max((part.height for part in parts), default=0)
             if node.weight > YAML_NODES:
                 raise node.error(
                     f"with its aliases this is over the limit of {YAML_NODES:,} values"

@@ -1,14 +1,13 @@
 """Reading the fields of one message or type."""
 
 import ast
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 from protest.codec import literals
+from protest.codec.declarations import Declarations, Keys, read_endian, read_enum
 from protest.codec.document import Node, unknown_keys
 from protest.codec.formulas import LAST, FormulaReader
-from protest.codec.keys import BUILT_IN_TYPES, ENDIANS, FIELD_KEYS, SHAPE_KEYS
+from protest.codec.keys import BUILT_IN_TYPES, CASE_KEYS, FIELD_KEYS, SHAPE_KEYS
 from protest.codec.shapes import (
     Anything,
     DnsName,
@@ -24,59 +23,38 @@ from protest.codec.shapes import (
     Switch,
     fixed_bits,
     unsized,
+    within,
 )
+from protest.codec.switches import case_values, formula_by_case
+from protest.codec.values import converter
 from protest.model.errors import Problem, SourceError, did_you_mean
-from protest.model.limits import FIELD_BYTES
+from protest.model.limits import FIELD_BYTES, SHAPE_DEPTH
 
-Keys = dict[str, Node]
+_LISTS = ("count", "repeat", "while", "until")
 _EXCLUSIVE = (
     ("const", "default", "computed"),
     ("const", "computed", "value"),
     ("size", "prefix"),
-    ("count", "repeat", "while", "until"),
+    _LISTS,
     ("type", "switch"),
 )
-_NOT_FOR_VIRTUAL = ("size", "prefix", "count", "repeat", "while", "until", "switch", "align")
+_NOT_FOR_VIRTUAL = ("size", "prefix", *_LISTS, "switch", "align")
 
 
-class Declarations:
-    """What the fields of a format can refer to."""
-
-    def __init__(self, problems: list[Problem]) -> None:
-        self.problems = problems
-        self.params: dict[str, Any] = {}
-        self.enums: dict[str, dict[str, int]] = {}
-        self.layouts: dict[str, Layout] = {}
-        self.aliases: dict[str, Node] = {}
-
-    @contextmanager
-    def collecting(self) -> Iterator[None]:
-        """Note a mistake and go on, so that all are reported at once."""
-        try:
-            yield
-        except SourceError as error:
-            self.problems += error.problems
+def _sized_by_constant(shape: Shape, keys: Keys) -> Shape:
+    if "const" in keys and isinstance(shape, Octets) and not shape.terminator:
+        const = literals.literal(keys["const"], shape, {})
+        return Sized(shape, len(const.encode() if shape.is_text else const))
+    return shape
 
 
-def keys_of(node: Node) -> Keys:
-    if node.items is not None:
-        raise node.error("a field is a type or a mapping; for a list write {type: T, repeat: rest}")
-    return {"type": node} if node.entries is None else node.entries
-
-
-def read_endian(node: Node) -> str:
-    if node.text not in ENDIANS:
-        raise node.error("'endian' is big or little")
-    return ENDIANS[node.text]
-
-
-def read_enum(node: Node) -> dict[str, int]:
-    numbers = {}
-    for name, value in node.mapping("names to numbers").items():
-        if literals.integer_in(name) is not None and literals.integer_in(value.text or "") is None:
-            raise value.key.error(f"the name comes first: write {value.text}: {name}")
-        numbers[name] = literals.integer(value, "an enum's value", range(-1 << 63, 1 << 64))
-    return numbers
+def _depth(shape: Shape) -> int:
+    match shape:
+        case Sized(inner) | Repeated(inner):
+            return 1 + _depth(inner)
+        case Switch(cases=cases):
+            return 1 + max(map(_depth, cases))
+    return 0
 
 
 class FieldReader:
@@ -87,13 +65,18 @@ class FieldReader:
         self.formulas = FormulaReader(declared.problems, layout, declared.params, declared.enums)
         self.earlier: set[str] = set()
         self.current = ""
+        self.filled_cases: dict[str, dict[int, Keys]] = {}
+        """The cases of each field that are constant or computed."""
 
     def read(self) -> None:
         fields = self.layout.fields
         for name, keys in self.specs.items():
             self.current = name
-            with self.declared.collecting():
+            try:
                 self._read_field(fields[name], keys)
+            except SourceError as error:
+                self.declared.problems += error.problems
+                self.specs[name] = {}  # its other keys would only add noise
             if not fields[name].postponed:
                 self.earlier.add(name)
         # Formulas that may look ahead need the shapes of all fields.
@@ -101,6 +84,8 @@ class FieldReader:
             with self.declared.collecting():
                 if "computed" in keys:
                     fields[name].computed = self.formulas.read(keys["computed"], fields)
+                if name in self.filled_cases:
+                    self._compute_by_case(fields[name], self.filled_cases[name])
                 if "check" in keys:
                     fields[name].check = self.formulas.read(keys["check"], fields)
 
@@ -113,13 +98,14 @@ class FieldReader:
             return
         if not keys:
             raise SourceError(Problem(field.position, "this field needs a 'type'"))
-        field.shape = self._shape(keys)
+        field.shape = _sized_by_constant(self._shape(keys), keys)
+        if _depth(field.shape) > SHAPE_DEPTH:
+            field.shape = Anything(True)
+            message = f"lists and switches nest at most {SHAPE_DEPTH} deep; declare a type"
+            raise SourceError(Problem(field.position, message))
         field.is_constant = "const" in keys
         if "align" in keys:
             field.align = literals.integer(keys["align"], "'align'", range(1, FIELD_BYTES + 1))
-        if "const" in keys and isinstance(shape := field.shape, Octets) and not shape.terminator:
-            const = literals.literal(keys["const"], shape, self.declared.params)
-            field.shape = Sized(shape, len(const.encode() if shape.is_text else const))
 
     def _read_virtual(self, field: Field, keys: Keys) -> None:
         for key in _NOT_FOR_VIRTUAL:
@@ -134,7 +120,6 @@ class FieldReader:
 
     def _check_keys(self, keys: Keys, known: dict[str, Any]) -> None:
         if problems := unknown_keys(keys, known):
-            self.specs[self.current] = {}
             raise SourceError(*problems)
         for group in _EXCLUSIVE:
             if len(used := [key for key in group if key in keys]) > 1:
@@ -155,9 +140,9 @@ class FieldReader:
             return Sized(self._whole(shape, keys["size"]), self._amount(keys["size"], "'size'"))
         return shape
 
-    def _type(self, node: Node, endian: str | None) -> Shape:
+    def _type(self, node: Node, endian: str | None, known: dict[str, Any] = SHAPE_KEYS) -> Shape:
         if node.entries:
-            self._check_keys(node.entries, SHAPE_KEYS)
+            self._check_keys(node.entries, known)
             return self._shape(node.entries, endian)
         name = node.scalar("a type")
         declared = self.declared
@@ -211,7 +196,7 @@ class FieldReader:
         return shape
 
     def _repeated(self, item: Shape, keys: Keys, endian: str | None) -> Shape:
-        key = next((key for key in ("count", "repeat", "while", "until") if key in keys), None)
+        key = next((key for key in _LISTS if key in keys), None)
         order = keys.get("sorted_by")
         if order and not (key and isinstance(item, Nested) and order.text in item.layout.fields):
             raise order.error("'sorted_by' names a field of the items of a list")
@@ -227,8 +212,8 @@ class FieldReader:
             return shape
         if key == "count":
             if node.text in BUILT_IN_TYPES and node.text not in self.layout.fields:
-                return shape._replace(count=self._prefix(node, endian))
-            return shape._replace(count=self._amount(node, "'count'"))
+                return shape._replace(length=self._prefix(node, endian))
+            return shape._replace(length=self._amount(node, "'count'"))
         more = self.formulas.read(node, self.earlier | {self.current}, item)
         after = LAST in more.refs or (key == "until" and self.current in more.own("value"))
         if key == "until":
@@ -239,40 +224,53 @@ class FieldReader:
 
     def _switch(self, keys: Keys, endian: str | None) -> Switch:
         if "switch" not in keys or "cases" not in keys:
-            raise (keys.get("switch") or keys["cases"]).key.error(
-                "'switch' and 'cases' go together"
-            )
-        selector = self.formulas.read(keys["switch"], self.earlier)
-        choices: dict[Any, int] = {}
-        cases: list[Shape] = []
-        default = None
+            present = keys.get("switch") or keys["cases"]
+            raise present.key.error("'switch' and 'cases' go together")
+        for key in keys.keys() & {"enum", "terminator", "compress"}:
+            raise keys[key].key.error(f"'{key}' goes in the cases that it is for")
+        switch = Switch(self.formulas.read(keys["switch"], self.earlier), {}, [], None, {})
         for label, node in keys["cases"].mapping("values to types").items():
-            shape: Shape = Anything(False)
+            index = len(switch.cases)
+            switch.cases.append(Anything(False))
             with self.declared.collecting():
-                if not (node.is_empty or node.entries == {} or node.text in ("none", "null")):
-                    shape = self._whole(self._type(node, endian), node)
                 if label == "default" and not node.key.quoted:
-                    default = len(cases)
+                    switch = switch._replace(default=index)
                 else:
-                    for value in self._case_values(node.key, selector):
-                        if choices.setdefault(value, len(cases)) != len(cases):
+                    for value in case_values(node.key, switch.selector, self.formulas):
+                        if switch.choices.setdefault(value, index) != index:
                             raise node.key.error(f"there is already a case for {value!r}")
-            cases.append(shape)
-        if not cases:
+                if not (node.is_empty or node.entries == {} or node.text in ("none", "null")):
+                    self._read_case(switch, node, endian, keys is self.specs[self.current])
+        if not switch.cases:
             raise keys["cases"].key.error("a switch needs at least one case")
-        return Switch(selector, choices, cases, default)
+        return switch
 
-    def _case_values(self, key: Node, selector: Formula) -> Iterator[Any]:
-        tree = selector.expression.tree
-        field = self.layout.fields.get(tree.id) if isinstance(tree, ast.Name) else None
-        shape = unsized(field.shape) if field else Anything(True)
-        for node in key.items or [key]:
-            text = node.text or ""
-            if isinstance(shape, Number):
-                yield literals.literal(node, shape, self.declared.params)
-            elif field and not isinstance(shape, Anything):
-                yield literals.literal(node, field.shape, self.declared.params)
-            elif isinstance(value := literals.untyped(node), str):
-                yield text  # an enum value from elsewhere finds its case by name
-            else:
-                yield value
+    def _read_case(self, switch: Switch, node: Node, endian: str | None, of_field: bool) -> None:
+        keys = node.entries or {}
+        can_fill = of_field and not self.specs[self.current].keys() & {*_LISTS, "computed", "const"}
+        shape = self._type(node, endian, CASE_KEYS if can_fill else SHAPE_KEYS)
+        switch.cases[-1] = self._whole(_sized_by_constant(shape, keys), node)
+        index = len(switch.cases) - 1
+        if "default" in keys:
+            switch.presets[index] = self._case_literal(keys["default"], shape)
+        if "const" in keys or "computed" in keys:
+            self.filled_cases.setdefault(self.current, {})[index] = keys
+
+    def _case_literal(self, node: Node, shape: Shape) -> Any:
+        if any(isinstance(part, Nested | Repeated | Switch) for part in within(shape)):
+            raise node.error("a case can have this only if it is a number, bytes or text")
+        try:
+            value = converter(shape)(literals.literal(node, shape, self.declared.params))
+        except ValueError as error:
+            raise node.error(str(error)) from None
+        return +value if isinstance(value, int) else value
+
+    def _compute_by_case(self, field: Field, filled: dict[int, Keys]) -> None:
+        if isinstance(switch := unsized(field.shape), Switch):
+            fillings = {
+                index: self.formulas.read(keys["computed"], self.layout.fields)
+                if "computed" in keys
+                else self._case_literal(keys["const"], switch.cases[index])
+                for index, keys in filled.items()
+            }
+            field.computed = formula_by_case(switch, fillings)

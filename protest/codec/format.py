@@ -7,7 +7,7 @@ from typing import Any
 from protest.codec.dispatch import Dispatcher
 from protest.codec.loader import Finder, Loader
 from protest.codec.records import make_classes
-from protest.codec.shapes import DnsName, Field, Nested, Octets, Schema, Switch, unsized
+from protest.codec.shapes import Field, Octets, Schema, Switch, unsized
 from protest.codec.tracing import Trace, spelt
 from protest.codec.values import converter
 from protest.codec.writer import Program
@@ -21,7 +21,7 @@ _MOST_ATTEMPTS = 16
 
 
 def load_format(source: Source, params: Mapping[str, Any], find: Finder) -> "Format":
-    """Check a format, with `find` giving those that it extends. Raises SourceError or UsageError."""
+    """Check a format; `find` gives those that it extends. Raises SourceError or UsageError."""
     loader = Loader(source, params, find)
     loaded = Format(loader.schema())
 
@@ -55,7 +55,7 @@ class Format:
         return self._dispatcher.decoder(self._explain)
 
     def spans(self, data: bytes) -> list[tuple[str, int, int]]:
-        """The path, start and end of each field, outer before inner, as far as the packet decodes."""
+        """The path, start and end of each field, outer first, as far as the packet decodes."""
         return [(spelt(path), start, end) for path, start, end, _ in self._traces(data)[0].spans]
 
     def check_literal(self, record_name: str, field: str, value: Any) -> str | None:
@@ -65,7 +65,7 @@ class Format:
             return None
         shape = layout.fields[field].shape
         inner = unsized(shape)
-        if isinstance(inner, Switch) or (isinstance(inner, DnsName | Nested) and value == b""):
+        if isinstance(inner, Switch):
             return None
         if isinstance(inner, Octets) and inner.is_text and isinstance(value, bytes):
             return f"{record_name}.{field}: takes text, not bytes ({show(value, 40)})"
@@ -89,7 +89,7 @@ class Format:
             traces.append(trace)
             if len(traces) >= _MOST_ATTEMPTS and self._dispatcher.rules_out(layout, data):
                 break
-        return sorted(traces, key=lambda trace: (trace.is_another_message, -trace.progress))
+        return sorted(traces, key=lambda trace: (-trace.progress, trace.is_another_message))
 
     def _explain(self, data: bytes) -> Message:
         best, *others = self._traces(data)

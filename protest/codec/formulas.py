@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 
 from protest.codec.document import Node
 from protest.codec.shapes import (
-    DnsName,
+    Anything,
     Formula,
     Layout,
     Nested,
@@ -14,6 +14,7 @@ from protest.codec.shapes import (
     Repeated,
     Shape,
     unsized,
+    within,
 )
 from protest.expressions import Translator, nodes, parse_expression
 from protest.model.errors import Problem, did_you_mean
@@ -86,8 +87,13 @@ class FormulaReader(Translator):
             return self.report(node, "name a field of the parent, as in parent.length")
         if name in ("true", "false"):
             return nodes.constant(name == "true")
+        number = self.enum_number(name)
+        return None if number is None else nodes.constant(number)
+
+    def enum_number(self, name: str) -> int | None:
+        """The number that a name has in the enums, unless they disagree."""
         numbers = {names[name] for names in self.enums.values() if name in names}
-        return nodes.constant(numbers.pop()) if len(numbers) == 1 else None
+        return numbers.pop() if len(numbers) == 1 else None
 
     def visit_Attribute(self, node: ast.Attribute) -> ast.expr:
         if ref := self._of_parent(node, "value"):
@@ -126,7 +132,9 @@ class FormulaReader(Translator):
         """The length of text is that of its bytes, since that is what a length field holds."""
         field = self.layout.fields[name]
         shape = unsized(field.shape)
-        if isinstance(shape, Nested | DnsName):
+        if not any(isinstance(part, Repeated) for part in within(shape)) and not isinstance(
+            shape, Octets | Anything
+        ):
             return self._use(Ref("size", name))
         plain = isinstance(shape, Repeated) or shape == Octets(is_text=False)
         function = "len" if plain and not field.when else "length_of"

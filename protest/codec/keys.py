@@ -42,10 +42,12 @@ SHAPE_KEYS = {
     "switch": Key("expression", "The value that picks one of the cases."),
     "cases": Key("cases", "The type for each value of the switch, and a default."),
 }
-FIELD_KEYS = SHAPE_KEYS | {
+CASE_KEYS = SHAPE_KEYS | {
     "const": Key("literal", "The only value that decodes."),
     "default": Key("literal", "The value when a script gives none."),
     "computed": Key("expression", "Filled in on send and verified on receipt."),
+}
+FIELD_KEYS = CASE_KEYS | {
     "value": Key("expression", "A virtual field, which takes no bytes."),
     "when": Key("expression", "The field is present only if this holds."),
     "check": Key("expression", "The packet is malformed unless this holds."),

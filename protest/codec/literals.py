@@ -20,7 +20,7 @@ from protest.expressions import parse_expression
 from protest.model.errors import did_you_mean
 
 TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
-_HEX = re.compile(r"(?:[0-9a-fA-F]{2}[ :]?)+")
+_HEX = r"(?:[0-9a-fA-F]{2}[ :]?)+"
 
 
 def integer_in(text: str) -> int | None:
@@ -53,7 +53,7 @@ def octets(node: Node, size: int | None = None) -> bytes:
         tree = parse_expression(text, node.source, node.offset).tree
         if isinstance(tree, ast.Constant) and isinstance(tree.value, bytes):
             return tree.value
-    if _HEX.fullmatch(digits := text.removeprefix("0x")) and len(text) != size:
+    if re.fullmatch(_HEX, digits := text.removeprefix("0x")) and len(text) != size:
         data = bytes.fromhex(digits.replace(":", ""))
         if digits != text or len(data) == size or len(text) == 3 * len(data) - 1 > 2:
             return data

@@ -2,13 +2,15 @@
 
 import sys
 from collections.abc import Callable, Mapping
+from copy import copy
 from pathlib import PurePath
 from typing import Any
 
 from protest.codec import literals
 from protest.codec.analysis import analyse
+from protest.codec.declarations import Declarations, Keys, keys_of, read_endian, read_enum
 from protest.codec.document import Node, read_document, unknown_keys
-from protest.codec.fields import Declarations, FieldReader, Keys, keys_of, read_endian, read_enum
+from protest.codec.fields import FieldReader
 from protest.codec.keys import BUILT_IN_TYPES, ENDIANS, FIELD_KEYS, FORMAT_KEYS
 from protest.codec.shapes import Field, Layout, Schema
 from protest.model.errors import Problem, SourceError, UsageError, did_you_mean
@@ -159,7 +161,18 @@ class Loader:
                 keys = keys_of(node)
                 if name in record.specs and not keys.keys() & {"type", "switch"}:
                     keys = _amended(record.specs[name], keys)
-                record.names[name], record.specs[name] = node.key, keys
+                record.names[name], record.specs[name] = node.key, self._with_default_case(keys)
+
+    def _with_default_case(self, keys: Keys) -> Keys:
+        """A `default` beside `cases` is the default case, if it names a type."""
+        if not (keys.get("cases") and keys["cases"].entries and (node := keys.get("default"))):
+            return keys
+        name = keys_of(node).get("type", node).text if node.items is None else None
+        if not (name in BUILT_IN_TYPES or name in self.records or name in self.declared.aliases):
+            return keys
+        cases = copy(keys["cases"])
+        cases.entries = cases.mapping("cases") | {"default": node}
+        return {key: each for key, each in keys.items() if key != "default"} | {"cases": cases}
 
     def _base(self, record: _Record, node: Node, waiting: tuple[_Record, ...]) -> _Record:
         name = node.scalar("the name of a type or message")
@@ -177,7 +190,7 @@ def _amended(inherited: Keys, changes: Keys) -> Keys:
     dropped = _WAYS_TO_FILL if changes.keys() & _WAYS_TO_FILL else ()
     keys = {key: node for key, node in inherited.items() if key not in dropped} | changes
     if "cases" in inherited and "cases" in changes:
-        keys["cases"] = cases = changes["cases"].copy()
+        keys["cases"] = cases = copy(changes["cases"])
         cases.entries = inherited["cases"].mapping("cases") | cases.mapping("cases")
     return keys
 

@@ -1,6 +1,7 @@
 """Domain names on the wire (RFC 1035 §3.1 and §4.1.4), and as text (§5.1)."""
 
 import re
+from functools import lru_cache
 
 from protest.codec.wire import Mismatch
 
@@ -9,18 +10,18 @@ _LONGEST_LABEL = 63
 _POINTER = 0xC0
 _POINTER_REACH = 0x4000
 _MOST_POINTERS = 128
-_odd_byte = re.compile(rb"[^!-~]|[.\\]")
-_PIECE = re.compile(rb"\\(\d{3})|\\(\D)|(\.)|([^.\\]+)|\\", re.DOTALL)
+_NAMES_REMEMBERED = 1024
+_PLAIN_BYTES = bytes(range(ord("!"), ord("~") + 1)).translate(None, b".\\")
+_ODD_BYTE = rb"[^!-~]|[.\\]"
+_PIECE = rb"(?s)\\(\d{3})|\\(\D)|(\.)|([^.\\]+)|\\"
 
-SeenNames = dict[int, tuple[str, int]]
-"""The text and uncompressed size of the names that start at each offset."""
 
-
-def read_name(data: bytes, pos: int, end: int, seen: SeenNames) -> tuple[str, int]:
+def read_name(data: bytes, pos: int, end: int, seen: dict[int, str]) -> tuple[str, int]:
+    """`seen` has the names read so far, by their offsets."""
     if pos + 1 < end and data[pos] >= _POINTER:
         target = (data[pos] - _POINTER) << 8 | data[pos + 1]
         if target < pos and target in seen:
-            return seen[target][0], pos + 2
+            return seen[target], pos + 2
     start = floor = pos
     labels = []
     size, after, pointers = 1, 0, 0
@@ -32,10 +33,7 @@ def read_name(data: bytes, pos: int, end: int, seen: SeenNames) -> tuple[str, in
         if not length:
             break
         if length <= _LONGEST_LABEL:
-            label = data[pos : pos + length]
-            if not label.isalnum():
-                label = _odd_byte.sub(_escaped, label)
-            labels.append(label)
+            labels.append(data[pos : pos + length])
             pos += length
             size += length + 1
             if size > _LONGEST_NAME:
@@ -51,8 +49,7 @@ def read_name(data: bytes, pos: int, end: int, seen: SeenNames) -> tuple[str, in
             if pos >= floor or pointers > _MOST_POINTERS:
                 raise Mismatch(f"the pointer to offset {pos} does not lead back to an earlier name")
             floor, end = pos, len(data)
-    text = b".".join(labels).decode()
-    seen[start] = text, size
+    text = seen[start] = _spelt(labels)
     return text, after or pos
 
 
@@ -62,32 +59,34 @@ def _escaped(match: re.Match[bytes]) -> bytes:
 
 def write_name(out: bytearray, name: str, offsets: dict[str, int], compress: bool) -> None:
     """`name` is in its usual spelling. Only suffixes in the same case are shared, to keep case."""
-    plain = "\\" not in name
-    while name:
-        if name not in offsets:
+    for suffix, label in _suffixes(name):
+        if suffix not in offsets:
             if len(out) < _POINTER_REACH:
-                offsets[name] = len(out)
+                offsets[suffix] = len(out)
         elif compress:
-            out += (_POINTER << 8 | offsets[name]).to_bytes(2)
+            out += (_POINTER << 8 | offsets[suffix]).to_bytes(2)
             return
-        if plain:
-            first, _, name = name.partition(".")
-            label = first.encode()
-        else:
-            label, *others = _labels(name)
-            name = _spelt(others)
-        out.append(len(label))
         out += label
     out.append(0)
 
 
-_is_usual = re.compile(r"(?:[!-\-/-\[\]-~]{1,63}\.)*[!-\-/-\[\]-~]{1,63}").fullmatch
+@lru_cache(maxsize=_NAMES_REMEMBERED)
+def _suffixes(name: str) -> list[tuple[str, bytes]]:
+    """Each suffix of a name as text, with its first label as it is sent."""
+    labels = _labels(name)
+    texts = [_spelt([label]) for label in labels] if "\\" in name else name.split(".")
+    return [(".".join(texts[i:]), bytes([len(label)]) + label) for i, label in enumerate(labels)]
 
 
+def forget_names(offsets: dict[str, int], start: int) -> None:
+    """Drop the names from `start` on, which are about to be written again."""
+    while offsets and offsets[next(reversed(offsets))] >= start:
+        offsets.popitem()
+
+
+@lru_cache(maxsize=_NAMES_REMEMBERED)
 def usual_name(text: str) -> str:
     """A name spelt as it would be after decoding. Raises ValueError if it cannot be sent."""
-    if len(text) <= _LONGEST_NAME - 2 and _is_usual(text):
-        return text
     labels = _labels(text)
     if not all(0 < len(label) <= _LONGEST_LABEL for label in labels):
         raise ValueError(f"each label of a name has 1 to {_LONGEST_LABEL} bytes")
@@ -97,12 +96,17 @@ def usual_name(text: str) -> str:
 
 
 def _spelt(labels: list[bytes]) -> str:
-    return b".".join(_odd_byte.sub(_escaped, label) for label in labels).decode()
+    whole = b".".join(labels)
+    if whole.translate(None, _PLAIN_BYTES) == b"." * (len(labels) - 1):
+        return whole.decode()
+    return b".".join(re.sub(_ODD_BYTE, _escaped, label) for label in labels).decode()
 
 
 def _labels(text: str) -> list[bytes]:
+    if "\\" not in text:
+        return text.removesuffix(".").encode().split(b".") if text not in ("", ".") else []
     labels = [b""]
-    for number, escaped, dot, plain in _PIECE.findall(text.encode() if text != "." else b""):
+    for number, escaped, dot, plain in re.findall(_PIECE, text.encode()):
         if dot:
             labels.append(b"")
         elif number and int(number) < 256:

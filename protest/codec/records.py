@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Self
 
 from protest.codec.building import builder, plainer
 from protest.codec.encoding import message_encoder
-from protest.codec.shapes import Field, Layout
+from protest.codec.shapes import Field, Layout, Switch, unsized
 from protest.codec.writer import Program
 from protest.expressions import show
 from protest.model.errors import EvaluationError
@@ -40,6 +40,7 @@ class Declared(Record):
     _program: ClassVar[Program]
     _layout: ClassVar[Layout]
     _inputs: ClassVar[tuple[str, ...]]
+    _compared: ClassVar[tuple[str, ...]]
     _named: dict[str, Any] | None = None
     """The derived fields that the script named; None where all are known, as after decoding."""
 
@@ -51,6 +52,10 @@ class Declared(Record):
     _as_sent = _generated("_as_sent", message_encoder, "record")
 
     def _settled(self) -> Any:
+        """The record as it would be sent, where that does not depend on a record around it."""
+        layout = self._layout
+        if not layout.is_message and (layout.inherited or layout.sees_packet):
+            return self
         try:
             return self._as_sent()
         except EvaluationError:  # sending it will say why; looking at it should not fail
@@ -71,36 +76,54 @@ class Declared(Record):
                     and getattr(changed, field.slot) is None
                 ):
                     self._build(**changed._given() | changes)  # says why it cannot be there
-            elif field.computed and field.computed.may_decline:
+            elif field.derived and field.deferred and _alike(self, changed, _selectors(field)):
                 setattr(changed, field.slot, getattr(self, field.slot))
         return changed
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Declared):
             return NotImplemented
+        if self._name != other._name or self._fields != other._fields:
+            return False
         # Derived fields follow from the others, unless a script named them.
-        compared = (*self._inputs, *(self._named or ()), *(other._named or ()))
-        return (
-            self._name == other._name
-            and self._fields == other._fields
-            and all(_same(getattr(self, name), getattr(other, name)) for name in compared)
-        )
+        compared = (*self._compared, *(self._named or ()), *(other._named or ()))
+        if _alike(self, other, compared):
+            return True
+        return self._layout.defers and _alike(self._as_received(), other._as_received(), compared)
+
+    def _as_received(self) -> Any:
+        return self if getattr(self, "_raw", None) is not None else self._settled()
 
     def __hash__(self) -> int:
-        return hash((self._name, *(_hashable(getattr(self, name)) for name in self._inputs)))
+        fields = self._layout.fields
+        final = (getattr(self, name) for name in self._inputs if not fields[name].deferred)
+        return hash((self._name, *map(_hashable, final)))
 
     def __repr__(self) -> str:
         return show(self)
 
 
-def _same(ours: Any, theirs: Any) -> bool:
-    return bool(ours == theirs or (ours != ours and theirs != theirs))  # NaN is a value here
+def _selectors(field: Field) -> tuple[str, ...]:
+    switch = unsized(field.shape)
+    return (*switch.selector.own("value"),) if isinstance(switch, Switch) else ()
+
+
+def _alike(ours: Declared, theirs: Declared, names: tuple[str, ...]) -> bool:
+    for name in names:
+        a, b = getattr(ours, name), getattr(theirs, name)
+        if not (a == b or (type(a) is float and a != a and b != b)):  # NaN is a value here
+            return False
+    return True
 
 
 def _hashable(value: Any) -> Any:
     if isinstance(value, list):
         return tuple(map(_hashable, value))
-    return None if isinstance(value, dict | set) or value != value else value
+    return (
+        None
+        if isinstance(value, dict | set) or (type(value) is float and value != value)
+        else value
+    )
 
 
 def _derived(field: Field) -> property:
@@ -129,6 +152,7 @@ def make_classes(program: Program, methods: dict[str, Any]) -> type[Malformed]:
                 "_name": layout.name,
                 "_fields": tuple(field.name for field in fields),
                 "_inputs": tuple(field.name for field in fields if not field.derived),
+                "_compared": tuple(f.name for f in fields if f.deferred or not f.derived),
                 "_layout": layout,
                 **derived,
             },

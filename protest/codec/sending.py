@@ -1,11 +1,10 @@
 """The order in which an encoder works out the fields of a record.
 
-Early fields follow from values alone. Late ones depend on the bytes (lengths, then checksums): they
-are written as zeros and patched. Where a late field changes the layout itself, the record is written
-again until it settles.
+Early fields follow from values alone. Late ones depend on the bytes (lengths, then checksums):
+they are written as zeros and patched. Where a late field changes the layout itself, the record is
+written again until it settles.
 """
 
-from protest.codec.building import known_when_built
 from protest.codec.runs import Run
 from protest.codec.shapes import Field, Formula, Layout, Ref, Switch, within
 
@@ -28,11 +27,7 @@ class Plan:
         self.early = [field for field in ordered if field.name not in self._late]
         self.lengths = [field for field in ordered if field.name in self._late - self._sums]
         self.checksums = [field for field in ordered if field.name in self._sums]
-        self.conditional = [
-            field
-            for field in fields
-            if field.when and not field.derived and not known_when_built(layout, field.when)
-        ]
+        self.conditional = [f for f in fields if f.when and f.deferred and not f.derived]
         self.runs = {f.name: run for run in segments if isinstance(run, Run) for f in run.fields}
         handed = {
             ref.name

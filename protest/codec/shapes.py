@@ -38,6 +38,11 @@ class Formula(NamedTuple):
     def reads(self, *kinds: str) -> bool:
         return any(ref.kind in kinds for ref in self.refs)
 
+    @property
+    def needs_bytes(self) -> bool:
+        """Whether it reads the packet itself, which a sender has not written yet."""
+        return any(ref.kind not in ("value", "previous") and not ref.up for ref in self.refs)
+
     def own(self, *kinds: str) -> set[str]:
         """The fields of its own record that it reads in one of these ways."""
         return {ref.name for ref in self.refs if ref.kind in kinds and not ref.up}
@@ -86,13 +91,15 @@ class Switch(NamedTuple):
     choices: dict[Any, int]
     cases: list[Shape]
     default: int | None
+    presets: dict[int, Any]
+    """The defaults that cases have, by index."""
 
 
 class Repeated(NamedTuple):
-    """A list. With no count and no condition it runs to the end of what bounds it."""
+    """A list. With no length and no condition it runs to the end of what bounds it."""
 
     item: Shape
-    count: int | Formula | Number | None = None
+    length: int | Formula | Number | None = None
     more: Formula | None = None
     tests_after: bool = False
     sorted_by: str | None = None
@@ -130,6 +137,8 @@ class Field:
         self.align = 1
         self.derived = False
         """Whether its value is worked out on send, unless the script names it."""
+        self.deferred = False
+        """Whether its presence, case or value waits for what is known only on send."""
         self.postponed = False
         """Whether it is a virtual field that must wait for later ones."""
 
@@ -147,7 +156,7 @@ class Field:
             match shape:
                 case Switch(formula) | Sized(size=Formula() as formula):
                     yield formula
-                case Repeated(count=Formula() as formula) | Repeated(more=Formula() as formula):
+                case Repeated(length=Formula() as formula) | Repeated(more=Formula() as formula):
                     yield formula
 
     def children(self) -> list[Layout]:
@@ -171,9 +180,19 @@ class Layout:
         self.recursive = False
         self.derives = False
         """Whether sending works anything out, here or in a record inside."""
+        self.defers = False
+        """Whether a built record may differ from itself as sent in more than computed fields."""
         self.uses_names = False
         self.sees_packet = False
-        """Whether it, or a record inside, computes a field from the whole packet."""
+        """Whether it, or a record inside, depends on the packet around it."""
+
+    def knows_when_built(self, formula: Formula) -> bool:
+        """Whether a formula reads only values that are final once the record is built."""
+        fields = self.fields
+        return all(
+            kind == "value" and not (up or fields[name].derived or fields[name].deferred)
+            for kind, name, up in formula.refs
+        )
 
 
 class Schema(NamedTuple):

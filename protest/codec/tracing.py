@@ -43,9 +43,10 @@ class Trace:
         except FAULTS as error:
             self.cause = explain_fault(error)
             self.is_another_message = isinstance(error, OtherConstant) and len(self._open) == 1
+            end = min(len(data), max(self.progress, self.offset + 1))
+            complete = {span.path for span in self.spans}
             for depth, (_, start) in enumerate(self._open, 1):
-                if not any(span.path == self.path[:depth] for span in reversed(self.spans)):
-                    end = min(len(data), max(self.progress, start + 1))
+                if self.path[:depth] not in complete:
                     self.spans.append(Span(self.path[:depth], start, end, None))
         self.spans.sort(key=lambda span: (span.start, len(span.path)))
 

@@ -15,6 +15,7 @@ from protest.codec import wire
 from protest.codec.names import usual_name
 from protest.codec.shapes import (
     Address,
+    Anything,
     DnsName,
     Layout,
     Nested,
@@ -23,10 +24,12 @@ from protest.codec.shapes import (
     Repeated,
     Shape,
     Sized,
+    Switch,
+    unsized,
 )
 from protest.expressions import show
 from protest.expressions.display import kind_of
-from protest.model.errors import did_you_mean
+from protest.model.errors import EvaluationError, did_you_mean
 from protest.model.messages import EnumValue, Record
 from protest.model.text import counted
 
@@ -64,12 +67,16 @@ def converter(shape: Shape) -> Converter:
             return partial(_integer, shape)
         case Number():
             return EnumTable(shape).convert
-        case Octets(is_text):
+        case Octets(is_text, b""):
             return _text if is_text else _bytes
+        case Octets():
+            return partial(_terminated, shape)
         case Sized(Octets(is_text, b""), int(size)):
             return partial(_filled_text if is_text else _filled_bytes, size)
         case Sized(inner):
             return converter(inner)
+        case Address("ipv4"):
+            return partial(_ipv4, shape)
         case Address():
             return partial(_address, shape)
         case DnsName():
@@ -78,7 +85,59 @@ def converter(shape: Shape) -> Converter:
             return partial(_record, layout)
         case Repeated(item):
             return partial(_list, shape, converter(item))
+        case Switch(selector) if selector.needs_bytes:
+            cases = Cases(shape)
+            return lambda value: cases.converters[cases.holding(value)](value)
+        case Anything(is_virtual=False):
+            return _nothing
     return _as_it_is
+
+
+class Cases:
+    """The converters of a switch. Bytes stand for themselves in any case, so a test can lie."""
+
+    def __init__(self, switch: Switch) -> None:
+        self.converters = [converter(case) for case in switch.cases]
+        self._exact = [*self.converters]
+        self._records: dict[type, int] = {}
+        self.takes_raw = set()
+        for index, case in enumerate(switch.cases):
+            if isinstance(inner := unsized(case), Nested):
+                self._records.setdefault(inner.layout.cls, index)
+            if not isinstance(inner, Octets):
+                self.takes_raw.add(index)
+            if index in switch.presets or not isinstance(inner, Octets | Nested | DnsName):
+                options = self._exact[index], switch.presets.get(index), index in self.takes_raw
+                self.converters[index] = partial(_case, *options)
+
+    def holding(self, value: Any) -> int:
+        """The first case that can hold a value, for a selector that a sender cannot evaluate."""
+        if type(value) in self._records:
+            return self._records[type(value)]
+        if value is None and _nothing in self._exact:
+            return self._exact.index(_nothing)
+        if type(value) is bytes and _bytes in self._exact:
+            return self._exact.index(_bytes)
+        for index, convert in enumerate(self._exact):
+            try:
+                convert(value)
+            except (ValueError, EvaluationError):
+                continue
+            return index
+        if type(value) is bytes and self.takes_raw:
+            return min(self.takes_raw)
+        raise ValueError(f"no case of the switch can hold {show(value, 60)}")
+
+
+def _case(convert: Converter, preset: Any, takes_raw: bool, value: Any) -> Any:
+    if takes_raw and type(value) is bytes:
+        return value
+    return convert(preset if value is None else value)
+
+
+def _nothing(value: Any) -> None:
+    if value is not None:
+        raise _wrong("no value in this case", value)
 
 
 def _as_it_is(value: Any) -> Any:
@@ -126,6 +185,14 @@ def _text(value: Any) -> str:
     raise _wrong("text", value, "; use str()" * isinstance(value, int))
 
 
+def _terminated(shape: Octets, value: Any) -> str | bytes:
+    held = _text(value) if shape.is_text else _bytes(value)
+    data = held.encode("utf-8", wire.TEXT_ERRORS) if isinstance(held, str) else held
+    if (data + shape.terminator).find(shape.terminator) < len(data):
+        raise ValueError(f"cannot hold {show(shape.terminator)}, which ends it; send bytes instead")
+    return held
+
+
 def _filled_bytes(size: int, value: Any) -> bytes:
     if len(data := _bytes(value)) > size:
         raise ValueError(f"takes {counted(size, 'byte')}, not {len(data)}")
@@ -138,6 +205,14 @@ def _filled_text(size: int, value: Any) -> str:
     return text.rstrip("\0")
 
 
+def _ipv4(shape: Address, value: Any) -> Any:
+    try:
+        socket.inet_pton(socket.AF_INET, value)  # it takes only the usual spelling
+    except (OSError, TypeError, ValueError):
+        return _address(shape, value)
+    return value
+
+
 def _address(shape: Address, value: Any) -> str:
     if not isinstance(value, str | bytes | None):
         raise _wrong(f"an {shape.kind} address as text", value)
@@ -145,8 +220,7 @@ def _address(shape: Address, value: Any) -> str:
         if not isinstance(value, str):
             data = bytes(shape.size) if value is None else value
         elif shape.kind == "ipv4":
-            socket.inet_pton(socket.AF_INET, value)  # it takes only the usual spelling
-            return value
+            data = socket.inet_pton(socket.AF_INET, value)
         else:
             data = wire.ipv6_bytes(value) if shape.kind == "ipv6" else wire.mac_bytes(value)
     except (OSError, ValueError):
@@ -175,14 +249,15 @@ def _record(layout: Layout, value: Any) -> Any:
 
 
 def _list(shape: Repeated, convert: Converter, value: Any) -> list[Any]:
-    count = shape.count if isinstance(shape.count, int) else None
+    ready = shape.item.layout.cls if type(shape.item) is Nested else None
+    count = shape.length if type(shape.length) is int else None
     if value is None:
         value = [None] * (count or 0)
-    elif not isinstance(value, list | tuple | range):
+    elif type(value) not in (list, tuple, range):
         raise _wrong("a list", value)
     if count is not None and len(value) != count:
         raise ValueError(f"takes {counted(count, 'item')}, not {len(value)}")
-    items = [*map(convert, value)]
+    items = [item if type(item) is ready else convert(item) for item in value]
     if shape.sorted_by and bytes not in map(type, items):
         items.sort(key=attrgetter(shape.sorted_by))
     return items
@@ -190,19 +265,19 @@ def _list(shape: Repeated, convert: Converter, value: Any) -> list[Any]:
 
 def plain(value: Any) -> Any:
     """Any value as JSON can hold it."""
+    if type(value) is str:
+        return value if value.isascii() else _without_surrogates(value)
+    if type(value) is list or type(value) is tuple:
+        return [*map(plain, value)]
+    if isinstance(value, Record):
+        return value._plain()
     match value:
-        case Record():
-            return value._plain()
         case bytes():
             return value.hex()
-        case str():
-            return value if value.isascii() else _without_surrogates(value)
         case EnumValue():
             return value.name or +value
         case None | int() | float():
             return value
-        case list() | tuple():
-            return [*map(plain, value)]
         case dict():
             return {str(plain(key)): plain(item) for key, item in value.items()}
     return show(value)

@@ -11,7 +11,6 @@ from protest.model.text import counted
 TEXT_ERRORS = "surrogateescape"
 """Text that is not UTF-8 still decodes, and encodes to the same bytes."""
 _LONGEST_VARINT = 10
-_digits = re.compile(rb"[0-9]{1,19}").match
 
 
 class Mismatch(ValueError):
@@ -109,8 +108,8 @@ def uint_bytes(number: int, endian: Any) -> bytes:
 
 
 def read_decimal(data: bytes, pos: int, end: int) -> tuple[int, int]:
-    if not (match := _digits(data, pos, end)):
-        raise Mismatch("a decimal number belongs here")
+    if not (match := re.compile(rb"[0-9]{1,20}").match(data, pos, end)) or int(match[0]) >> 64:
+        raise Mismatch("a decimal number of up to 64 bits belongs here")
     return int(match[0]), match.end()
 
 
@@ -126,6 +125,12 @@ def no_terminator(terminator: bytes) -> Mismatch:
 
 def too_long(length: int, bits: int) -> ValueError:
     return ValueError(f"its length, {length}, does not fit in the u{bits} in front of it")
+
+
+def not_settable(value: Any) -> ValueError:
+    return ValueError(
+        f"is virtual and works out as {show(value, 80)}; set the fields it is made of"
+    )
 
 
 def fitted(out: bytearray, start: int, size: int, pad: bool) -> None:

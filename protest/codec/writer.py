@@ -9,12 +9,14 @@ from protest.codec.code import Code, fields_at_fault
 from protest.codec.formulas import PREVIOUS, param_variable
 from protest.codec.runs import Run
 from protest.codec.shapes import (
+    DnsName,
     Field,
     Formula,
     Layout,
     Number,
     Octets,
     Ref,
+    Repeated,
     Schema,
     Shape,
     Sized,
@@ -57,6 +59,8 @@ class Program:
             **{param_variable(name): value for name, value in schema.params.items()},
             "read_name": names.read_name,
             "write_name": names.write_name,
+            "usual_name": names.usual_name,
+            "forget_names": names.forget_names,
             "from_bytes": int.from_bytes,
             "plain": values.plain,
             "renew": self.budget.renew,
@@ -136,32 +140,35 @@ class Writer:
 
     def convert(self, shape: Shape, variable: str) -> None:
         """Check and convert a value from a script or formula, in line where that is quick."""
+        line, kind = self.code.line, f"type({variable})"
         slow = f"{variable} = {self.code.value(values.converter(shape))}({variable})"
         while isinstance(shape, Sized) and not isinstance(shape.size, int):
             shape = shape.inner
         match shape:
             case Number(enum=dict()):
                 table = self.code.value(values.EnumTable(shape))
-                self.code.line(
-                    f"if type({variable}) is EnumValue: {variable} = {table}[+{variable}]"
-                )
-                unusual = f"type({variable}) is not int and type({variable}) is not str"
-                self.code.line(f"elif {unusual}: {slow}")
-                self.code.line(f"else: {variable} = {table}[{variable}]")
+                line(f"if {kind} is int or {kind} is str: {variable} = {table}[{variable}]")
+                line(f"elif {kind} is EnumValue: {variable} = {table}[+{variable}]")
+                line(f"else: {slow}")
             case Number("u", bits):
-                self.code.line(f"if type({variable}) is not int or {variable} >> {bits}: {slow}")
+                line(f"if {kind} is not int or {variable} >> {bits}: {slow}")
             case Number("i"):
                 inside = f"{shape.bounds[0]} <= {variable} <= {shape.bounds[-1]}"
-                self.code.line(f"if type({variable}) is not int or not {inside}: {slow}")
-            case Octets(is_text):
-                self.code.line(
-                    f"if type({variable}) is not {'str' if is_text else 'bytes'}: {slow}"
-                )
+                line(f"if {kind} is not int or not {inside}: {slow}")
+            case Octets(is_text, b""):
+                line(f"if {kind} is not {'str' if is_text else 'bytes'}: {slow}")
+            case Octets(True, b"\0"):
+                line(rf"if {kind} is not str or '\0' in {variable}: {slow}")
             case Sized(Octets(False, b""), size):
-                wrong = f"type({variable}) is not bytes or len({variable}) != {size}"
-                self.code.line(f"if {wrong}: {slow}")
+                line(f"if {kind} is not bytes or len({variable}) != {size}: {slow}")
+            case DnsName():
+                line(f"if {kind} is str: {variable} = usual_name({variable})")
+                line(f"else: {slow}")
+            case Repeated(length=length) if not isinstance(length, int):
+                line(f"if {variable} is None or {variable} == []: {variable} = []")
+                line(f"else: {slow}")
             case _:
-                self.code.line(slow)
+                line(slow)
 
     def mark_run(self, run: Run, position: str) -> None:
         for field, start, end in run.places():

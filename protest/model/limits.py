@@ -9,6 +9,8 @@ YAML_NODES = 1_000_000
 FORMAT_FIELDS = 100_000
 FIELD_BYTES = 1 << 20
 """A size, count or alignment that a format spells out."""
+SHAPE_DEPTH = 12
+"""Lists, sizes and switches within each other in one field."""
 RECORD_DEPTH = 100
 """Records within records in a packet."""
 
@@ -24,7 +26,10 @@ INTEGER_BITS = 1 << 16
 CASES = 100_000
 OPEN_PORTS = 1_000
 """Ports that one case holds at a time."""
+ACTIVATIONS = 50_000
+"""Peers that a mock serves at a time."""
 QUEUED_MESSAGES = 50_000
 SENDS_PER_STEP = 100_000
+TRACE_BYTES = 16 << 30
 REMARKS = 1_000
 """Warnings and notes kept in a case's result; the trace has them all."""

@@ -40,12 +40,13 @@ TYPES = """
       Word: {n: u16}
       Port: u16
       Scaled: {data: {type: bytes, size: parent.width}}
+      Body: {x: {type: u8, when: parent.k}, v: {switch: parent.k, cases: {0: u8, 1: Pair}}}
       Step: {delta: u8, total: {value: previous.total + delta}}
       Guarded: {delta: u8, total: {value: "(previous.total if previous else 10) + delta"}}
 """
 
 ON_THE_WIRE = [
-    ("a: u8, b: u16, c: u24, d: u64", {"a": 1, "c": 3, "d": 2**64 - 1}, "01 0000 000003" + "ff" * 8),
+    ("a: u8, b: u16, c: u24, d: u64", {"c": 3, "d": 2**64 - 1}, "00 0000 000003" + "ff" * 8),
     ("a: i8, b: i24, c: i64", {"a": -1, "b": -2, "c": -(2**63)}, "ff fffffe 80" + "00" * 7),
     ("a: u1, b: i3, c: u16, d: u4", {"a": 1, "b": -4, "c": 0xABCD, "d": 5}, "cabcd5"),
     ("a: u3, b: u64, c: u5", {"b": 1}, "00" * 8 + "20"),
@@ -100,6 +101,26 @@ ON_THE_WIRE = [
             ({"k": 4, "v": [1]}, "0401"), ({"k": "end"}, "ff"), ({"k": 9, "v": b"x"}, "0978"),
         ]
     ],
+    *[
+        ("k: u8, v: {switch: k, default: bytes, cases: {1: {type: u8, default: 9}, "
+         "2: {type: bytes, const: hi}, 3: {type: u8, computed: sum(before)}, 4: Pair}}",
+         fields, wire)
+        for fields, wire in [
+            ({"k": 1}, "0109"), ({"k": 1, "v": 0}, "0100"), ({"k": 2}, "026869"),
+            ({"k": 3}, "0303"), ({"k": 4}, "040000"), ({"k": 5, "v": b"x"}, "0578"),
+        ]
+    ],
+    ("k: u8, v: {switch: k & 3, cases: {small: u8, big: u16}}", {"k": 6}, "06 0000"),
+    ("k: u8, v: {switch: k, count: 2, cases: {1: Pair}}", {"k": 1, "v": [{}, {}]}, "0100000000"),
+    ("k: u8, body: Body", {"k": 1, "body": {"v": {"a": 2}}}, "01 00 0200"),
+    ("v: {switch: peek, cases: {0: Word, default: Pair}}", {"v": {"a": 1}}, "0100"),
+    ("f: u8, a: {type: u8, when: remaining, default: 3}", {}, "0003"),
+    ("f: u8, a: {type: u8, when: remaining, default: 3}", {"a": None}, "00"),
+    ("n: u8, a: {type: uint, size: n}", {"n": 2, "a": 1}, "02 0001"),
+    ("n: {type: u8, computed: len(p)}, p: {type: Pair, size: n}", {}, "02 0000"),
+    ("width: u8, a: {type: Scaled, count: u8}", {"a": [{}, {}]}, "00 02"),
+    ("a: {type: dns_name, repeat: rest, prefix: varint}", {"a": ["x" * 63 + ".y"] * 40},
+     "9101 3f" + "78" * 63 + "017900" + "c002" * 39),
     ("k: cstring, v: {switch: k, cases: {on: u8, 10: u16}}", {"k": "10"}, "313000 0000"),
     ("k: u8, v: {switch: k > 1, cases: {true: u8, false: u16}}", {"k": 2}, "02 00"),
     ("n: {type: u8, computed: sizeof(v)}, v: {switch: n, cases: {4: ipv4, 16: ipv6}}",
@@ -114,7 +135,7 @@ ON_THE_WIRE = [
     ("n: {type: u8, computed: remaining}, d: bytes", {"d": b"ab"}, "026162"),
     ("d: cstring, o: {type: u8, computed: offset}", {"d": "a"}, "610002"),
     ("n: {type: varint, computed: sizeof(d)}, d: bytes", {"d": bytes(200)}, "c801" + "00" * 200),
-    ("c: {type: u16, computed: inet_checksum(packet)}, n: {type: u16, computed: sizeof(d)}, d: bytes",
+    ("c: {type: u16, computed: inet_checksum(packet)}, n: {type: u16, computed: len(d)}, d: bytes",
      {"d": b"\1\2"}, "fefb 0002 0102"),
     ("x: u4, c: {type: u4, computed: sum(packet) % 16}, d: u8", {"x": 1, "d": 3}, "13 03"),
     ("c: {type: u8, computed: sum(bytesof(p))}, p: Pair", {"p": {"a": 1, "b": 2}}, "03 0102"),
@@ -178,6 +199,9 @@ def test_malformed_names_field_offset_and_cause(fields, wire, field, offset, cau
         ("a: {type: bytes, prefix: u8}", {"a": bytes(256)}, "M.a: its length, 256, does not fit"),
         ("n: {type: u8, computed: len(a)}, a: bytes", {"a": bytes(256)}, "M.n: 256 does not fit"),
         ("a: {type: u8, enum: kind}", {"a": "smal"}, "did you mean 'small'"),
+        ("a: cstring", {"a": "x\0"}, "M.a: cannot hold"),
+        ("a: u8, b: {value: a + 1}", {"b": 5}, "M.b: is virtual and works out as 1"),
+        ("a: {type: u8, repeat: rest, size: 2}", {"a": [1]}, "M.a: takes 2 bytes, not 1"),
         ("a: ipv4", {"a": "1.2.3"}, "M.a: .* not a valid ipv4"),
         ("a: dns_name", {"a": "a..b"}, "M.a: each label"),
         ("a: {type: Pair, count: 1}", {"a": [{"b": "x"}]}, "M.a.b: takes a whole number"),
@@ -213,6 +237,15 @@ def test_recursion_is_bounded():
     tree = message("root: Node", "types:\n  Node: {children: {type: Node, count: u8}}")
     round_trip(tree, tree.decode(b"\1" * 90 + b"\0"))
     assert "deeper than the limit" in fault(tree, "01" * 5000 + "00")[2]
+
+
+def test_nested_lengths_of_varying_width_do_not_multiply_the_work():
+    node = "{size: {type: varint, computed: sizeof(inner)}, inner: {type: Node, when: remaining}}"
+    tree = message("root: Node", f"types:\n  Node: {node}")
+    value = {}
+    for _ in range(80):
+        value = {"inner": value}
+    assert round_trip(tree, builders(tree).M(root=value)).root.size == 80
 
 
 def test_params_reach_expressions_and_constants():
