@@ -6,7 +6,7 @@ from typing import Any
 
 from protest.codec.dispatch import Dispatcher
 from protest.codec.loader import Finder, Loader
-from protest.codec.records import make_classes
+from protest.codec.records import Undecoded, make_classes
 from protest.codec.shapes import Field, Octets, Schema, Switch, unsized
 from protest.codec.tracing import Trace, spelt
 from protest.codec.values import converter
@@ -40,7 +40,7 @@ def load_format(source: Source, params: Mapping[str, Any], find: Finder) -> "For
 class Format:
     def __init__(self, schema: Schema) -> None:
         self._program = Program(schema)
-        self._malformed = make_classes(self._program, {"_broken": lambda m: self._broken(m)})
+        make_classes(self._program, {"_broken": lambda m: self._broken(m)})
         layouts = schema.layouts.values()
         self.name = schema.name
         self.default_port = schema.default_port
@@ -103,7 +103,7 @@ class Format:
             cause = best.cause
         else:
             cause = f"{best.cause} (read as {best.layout.name})"
-        return self._malformed(data, field or best.layout.name, best.offset, cause)
+        return Undecoded(data, field or best.layout.name, best.offset, cause)
 
     def _broken(self, message: Any) -> list[Variant]:
         from protest.codec.breaking import broken_variants  # few runs need it

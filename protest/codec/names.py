@@ -57,14 +57,17 @@ def _escaped(match: re.Match[bytes]) -> bytes:
     return b"\\" + match[0] if match[0] in b".\\" else b"\\%03d" % match[0][0]
 
 
-def write_name(out: bytearray, name: str, offsets: dict[str, int], compress: bool) -> None:
+def write_name(out: bytearray, name: str, pointers: dict[str, bytes], compress: bool) -> None:
     """`name` is in its usual spelling. Only suffixes in the same case are shared, to keep case."""
+    if compress and name in pointers:
+        out += pointers[name]
+        return
     for suffix, label in _suffixes(name):
-        if suffix not in offsets:
+        if suffix not in pointers:
             if len(out) < _POINTER_REACH:
-                offsets[suffix] = len(out)
+                pointers[suffix] = (_POINTER << 8 | len(out)).to_bytes(2)
         elif compress:
-            out += (_POINTER << 8 | offsets[suffix]).to_bytes(2)
+            out += pointers[suffix]
             return
         out += label
     out.append(0)
@@ -78,10 +81,10 @@ def _suffixes(name: str) -> list[tuple[str, bytes]]:
     return [(".".join(texts[i:]), bytes([len(label)]) + label) for i, label in enumerate(labels)]
 
 
-def forget_names(offsets: dict[str, int], start: int) -> None:
+def forget_names(pointers: dict[str, bytes], start: int) -> None:
     """Drop the names from `start` on, which are about to be written again."""
-    while offsets and offsets[next(reversed(offsets))] >= start:
-        offsets.popitem()
+    while pointers and int.from_bytes(next(reversed(pointers.values()))) % _POINTER_REACH >= start:
+        pointers.popitem()
 
 
 @lru_cache(maxsize=_NAMES_REMEMBERED)

@@ -41,6 +41,7 @@ class Declared(Record):
     _layout: ClassVar[Layout]
     _inputs: ClassVar[tuple[str, ...]]
     _compared: ClassVar[tuple[str, ...]]
+    _conditional: ClassVar[list[Field]]
     _named: dict[str, Any] | None = None
     """The derived fields that the script named; None where all are known, as after decoding."""
 
@@ -68,8 +69,8 @@ class Declared(Record):
         if not changes:
             return self
         changed: Self = self._rebuild(**self._given() | changes)
-        for name, field in self._layout.fields.items():
-            if name in changes:
+        for field in self._conditional:
+            if (name := field.name) in changes:
                 if (
                     changes[name] is not None
                     and field.when
@@ -98,6 +99,13 @@ class Declared(Record):
         fields = self._layout.fields
         final = (getattr(self, name) for name in self._inputs if not fields[name].deferred)
         return hash((self._name, *map(_hashable, final)))
+
+    def __repr__(self) -> str:
+        return show(self)
+
+
+class Undecoded(Malformed):
+    __slots__ = ()
 
     def __repr__(self) -> str:
         return show(self)
@@ -136,8 +144,8 @@ def _derived(field: Field) -> property:
     return property(read)
 
 
-def make_classes(program: Program, methods: dict[str, Any]) -> type[Malformed]:
-    """Give each layout its class, and return the format's class of malformed messages."""
+def make_classes(program: Program, methods: dict[str, Any]) -> None:
+    """Give each layout its class. A field that only others have reads as None."""
     layouts = program.schema.layouts.values()
     absent = dict.fromkeys(name for layout in layouts for name in layout.fields)
     base = type("Declared", (Declared,), {"__slots__": (), "_program": program} | methods | absent)
@@ -153,9 +161,8 @@ def make_classes(program: Program, methods: dict[str, Any]) -> type[Malformed]:
                 "_fields": tuple(field.name for field in fields),
                 "_inputs": tuple(field.name for field in fields if not field.derived),
                 "_compared": tuple(f.name for f in fields if f.deferred or not f.derived),
+                "_conditional": [field for field in fields if field.when or field.deferred],
                 "_layout": layout,
                 **derived,
             },
         )
-    lacking = {name: None for name in absent if name not in Malformed._fields}
-    return type("malformed", (Malformed,), {"__slots__": (), "__repr__": show} | lacking)
