@@ -92,6 +92,8 @@ class _DecoderWriter(ShapeReader):
             (start_of(self.field), end_of(self.field)) if self.looking_back else ("pos",) * 2
         )
         start, end = self.place(ref.name, "pos")
+        if ref.name == self.field.name and not self.looking_back:
+            end = "pos"  # a list's condition measures the items so far
         match ref.kind:
             case "size":
                 return f"{end} - {start}"

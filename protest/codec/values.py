@@ -99,7 +99,7 @@ class Cases:
     def __init__(self, switch: Switch) -> None:
         self.converters = [converter(case) for case in switch.cases]
         self._exact = [*self.converters]
-        self._records: dict[type, int] = {}
+        self._records: dict[Any, int] = {}
         self.takes_raw = set()
         for index, case in enumerate(switch.cases):
             if isinstance(inner := unsized(case), Nested):
@@ -114,8 +114,13 @@ class Cases:
         """The first case that can hold a value, for a selector that a sender cannot evaluate."""
         if type(value) in self._records:
             return self._records[type(value)]
-        if value is None and _nothing in self._exact:
-            return self._exact.index(_nothing)
+        # Records are not tried out: with a recursive type, each level would double the work.
+        if value is None:
+            return self._exact.index(_nothing) if _nothing in self._exact else 0
+        if isinstance(value, dict) and self._records:
+            return self._records[
+                max(self._records, key=lambda cls: len(value.keys() & cls._fields))
+            ]
         if type(value) is bytes and _bytes in self._exact:
             return self._exact.index(_bytes)
         for index, convert in enumerate(self._exact):

@@ -73,6 +73,7 @@ ON_THE_WIRE = [
     ("a: {type: u8, until: peek == 0}, z: u8", {}, "00"),
     ("a: {type: u8, until: item == 0}, z: u8", {"a": [1, 0], "z": 9}, "010009"),
     ("a: {type: u8, until: 'a[-1] == 0'}, z: u8", {"a": [1, 0], "z": 9}, "010009"),
+    ("a: {type: u16, while: sizeof(a) < 4}, z: u8", {"a": [1, 2]}, "0001000200"),
     ("a: {type: u8, while: offset < 2}, z: bytes", {"a": [1, 2], "z": b"x"}, "010278"),
     *[
         (f"a: {{type: Tlv, until: {test}}}, z: u8",
@@ -246,6 +247,12 @@ def test_nested_lengths_of_varying_width_do_not_multiply_the_work():
     for _ in range(80):
         value = {"inner": value}
     assert round_trip(tree, builders(tree).M(root=value)).root.size == 80
+
+
+def test_a_type_with_no_end_cannot_be_built():
+    endless = message("t: T", "types: {T: {a: u8, t: {switch: peek, cases: {0: T, 1: T}}}}")
+    with pytest.raises(EvaluationError, match="nest too deeply"):
+        builders(endless).M()
 
 
 def test_params_reach_expressions_and_constants():
