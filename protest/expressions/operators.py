@@ -23,7 +23,9 @@ def check_size(like: Any, size: int) -> None:
 
 def check_bits(bits: int) -> None:
     if bits > INTEGER_BITS:
-        raise EvaluationError(f"this number would be larger than the limit of {INTEGER_BITS:,} bits")
+        raise EvaluationError(
+            f"this number would be larger than the limit of {INTEGER_BITS:,} bits"
+        )
 
 
 def sized(value: Any) -> Any:
@@ -60,7 +62,7 @@ def contains(item: Any, collection: Any) -> bool:
     if isinstance(collection, _STRINGS):
         if isinstance(item, _STRINGS) and isinstance(item, str) != isinstance(collection, str):
             equal(item, collection)
-        return item in collection  # type: ignore[operator]
+        return item in collection
     if isinstance(collection, range):
         return isinstance(item, int) and int(item) in collection
     if item in collection:

@@ -9,6 +9,7 @@ import keyword
 import re
 import warnings
 from dataclasses import dataclass
+from functools import lru_cache
 
 from protest.model.durations import DURATION_PATTERN, parse_duration
 from protest.model.errors import Problem, SourceError
@@ -42,14 +43,17 @@ class Expression:
         return self.source.line_at(self.offset)
 
     def problem(self, node: ast.expr | ast.keyword, message: str) -> Problem:
+        return self.source.problem(self.offset_of(node), message)
+
+    def offset_of(self, node: ast.expr | ast.keyword) -> int:
         python, edits = _as_python(self.text)
         lines = python.split("\n")
         line = min(node.lineno, len(lines)) - 1
         column = len(lines[line].encode()[: node.col_offset].decode(errors="ignore"))
         if isinstance(node, ast.Attribute) and node.end_lineno == node.lineno:
-            column = len(lines[line].encode()[: node.end_col_offset].decode().rpartition(".")[0]) + 1
-        within = _original_offset(self.text, python, edits, line, column)
-        return self.source.problem(self.offset + within, message)
+            whole = lines[line].encode()[: node.end_col_offset].decode(errors="ignore")
+            column = whole.rfind(".") + 1
+        return self.offset + _original_offset(self.text, python, edits, line, column)
 
     def part(self, node: ast.expr) -> "Expression":
         """A subtree, which reports its problems at their place in this expression."""
@@ -84,6 +88,7 @@ def _parse(python: str) -> ast.expr:
 _Edit = tuple[int, int, str]
 
 
+@lru_cache(maxsize=1)  # the places of a call's arguments are asked for one after another
 def _as_python(text: str) -> tuple[str, list[_Edit]]:
     edits = _edits(text, 0, len(text))
     pieces, done = ["("], 0

@@ -186,7 +186,9 @@ class Translator:
                 return call(function, self._comprehension(ast.GeneratorExp, items, items.elt))
             case "sorted" | "min" | "max", _, keywords:
                 others = [each for each in keywords if each.arg not in ("key", None)]
-                translated = self.call_with_arguments(function, ast.Call(function, node.args, others))
+                translated = self.call_with_arguments(
+                    function, ast.Call(function, node.args, others)
+                )
                 translated.keywords += [
                     ast.keyword("key", self._key(each)) for each in keywords if each not in others
                 ]
@@ -297,7 +299,9 @@ class Translator:
     def visit_DictComp(self, node: ast.DictComp) -> ast.expr:
         return self._comprehension(ast.DictComp, node, node.key, node.value)
 
-    def _comprehension(self, kind: Callable[..., ast.expr], node: Any, *parts: ast.expr) -> ast.expr:
+    def _comprehension(
+        self, kind: Callable[..., ast.expr], node: Any, *parts: ast.expr
+    ) -> ast.expr:
         clauses = []
         with self.binding(()):
             for clause in node.generators:

@@ -103,6 +103,14 @@ class Malformed(Message):
         self.offset = offset
         self.cause = cause
 
+    def __getattr__(self, name: str) -> None:
+        """A guard on `any` may read the fields of the message that this failed to be."""
+        if name.startswith("_"):
+            raise AttributeError(name)
+
+    def _describe(self) -> str:
+        return printable(f"{self.field} at byte {self.offset}: {self.cause}".lstrip())
+
     def _plain(self) -> dict[str, Any]:
         return {"field": self.field, "offset": self.offset, "cause": printable(self.cause)}
 

@@ -1,0 +1,5 @@
+import sys
+
+from protest.cli import main
+
+sys.exit(main())

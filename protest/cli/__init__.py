@@ -1,0 +1,86 @@
+"""The command line. Each command is a module with `configure(parser)` and `execute(arguments)`.
+
+Only the chosen command's module is imported, and it imports its work inside `execute`, so that
+`--help` costs next to nothing.
+"""
+
+import argparse
+import gc
+import io
+import os
+import sys
+from collections.abc import Callable
+from importlib import import_module
+
+COMMANDS = {
+    "run": "run tests against a server, a client or another network",
+    "mock": "serve a network, for others to test against",
+    "list": "list tests with their parameters and citations",
+    "check": "find the mistakes in scripts and formats",
+    "new": "write a starter format, test and mock",
+    "decode": "read packets with a format",
+}
+_EXAMPLES = """\
+examples:
+  protest run tftp.server --against tftp.reference
+  protest run tftp.server --target 127.0.0.1:6969
+  protest new sensor
+  protest COMMAND --help
+"""
+_INTERRUPTED = 130
+
+
+def main(words: list[str] | None = None) -> int:
+    words = sys.argv[1:] if words is None else words
+    parser = argparse.ArgumentParser(
+        prog="protest",
+        description="Test whether an implementation conforms to its protocol.",
+        epilog=_EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        if name not in words[:1]:
+            commands.add_parser(name, help=summary)
+            continue
+        command = import_module(f"protest.cli.{name}")
+        parser = argparse.ArgumentParser(
+            prog=f"protest {name}",
+            description=f"{summary[0].upper()}{summary[1:]}.",
+            epilog=command.EXAMPLES,
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            allow_abbrev=False,
+        )
+        command.configure(parser)
+        return _execute(command.execute, parser.parse_intermixed_args(words[1:]))
+    parser.parse_args(words or ["--help"])
+    return 2
+
+
+def _execute(execute: Callable[[argparse.Namespace], int], arguments: argparse.Namespace) -> int:
+    from protest.model.errors import ProtestError, SourceError
+    from protest.model.text import printable
+
+    # structlog imports rich whenever it is installed, which triples its import time.
+    sys.modules.setdefault("rich", None)  # type: ignore[arg-type]
+    # Start-up makes many objects and no garbage, and a run makes few cycles.
+    gc.set_threshold(50_000, 20, 20)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        status = execute(arguments)
+        sys.stdout.flush()
+        return status
+    except SourceError as error:
+        print(error, file=sys.stderr)
+    except ProtestError as error:
+        print("protest:", "\n".join(map(printable, str(error).split("\n"))), file=sys.stderr)
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        print(printable(f"protest: {place}{error.strerror or error}"), file=sys.stderr)
+    return 2

@@ -1,0 +1,112 @@
+"""Whether the target is alive, by the script's own `alive` network. Any reply counts."""
+
+import asyncio
+from collections.abc import Callable
+
+from msgspec import Struct
+
+from protest.library import Case
+from protest.machine import Choices, Setup
+from protest.model.addresses import Address
+from protest.model.medium import Alarm, Socket
+from protest.model.verdicts import Verdict
+from protest.runner.parties import Party
+from protest.runner.stage import Stage
+from protest.transport import LiveMedium
+
+PROBE_NAME = "(alive)"
+_PROBES = 3
+"""One lost packet must not pass for a death. They overlap, a quarter of `--timeout` apart."""
+
+
+class Answer(Struct):
+    alive: bool
+    why_not: str = ""
+    error: str = ""
+    """The probe itself is at fault."""
+
+
+class Liveness:
+    """Cases that ask while a probe is under way share it. A target found dead stays so."""
+
+    def __init__(
+        self, stage: Stage, probe: Case, target: Address, on_death: Callable[[Answer], None]
+    ) -> None:
+        self.death: Answer | None = None
+        self._stage = stage
+        self._probe = probe
+        self._target = target
+        self._on_death = on_death
+        self._answer: asyncio.Future[Answer] | None = None
+        self._parties: list[Party] = []
+        self._lingering: set[Party] = set()
+        self._alarms: list[Alarm] = []
+        self._knock: Socket | None = None
+        self._count = 0
+
+    def ask(self) -> "asyncio.Future[Answer]":
+        if self._answer is None or (self._answer.done() and not self.death):
+            self._answer, self._parties = asyncio.get_running_loop().create_future(), []
+            medium, options = self._stage.medium, self._stage.options
+            gap = options.timeout * options.patience / 4
+            starts = (medium.now() + gap * index for index in range(_PROBES))
+            self._alarms = [medium.call_at(when, self._send_probe) for when in starts]
+        return self._answer
+
+    async def answer(self) -> Answer:
+        await self._stage.medium.until(answer := self.ask())
+        return answer.result()
+
+    def _send_probe(self) -> None:
+        stage, options = self._stage, self._stage.options
+        unanswered = self._parties[0].machine.last_sent if self._parties else None
+        if unanswered and not self._knock and isinstance(stage.medium, LiveMedium):
+            _, sent, _ = unanswered
+            self._knock = stage.medium.knock(sent.to, sent.data, self._refused)
+        self._count += 1
+        setup = Setup(PROBE_NAME, options.timeout, options.patience, self._target)
+        choices = Choices(f"{stage.seed} {PROBE_NAME} {self._count}", stage.salt)
+        party = Party(
+            stage.medium, setup, choices, options.limit_for(self._probe.limit), stage.logger
+        )
+        party.on_end = lambda: self._probe_ended(party)
+        self._parties.append(party)
+        self._lingering.add(party)
+        party.start(self._probe, self._count)
+
+    def _refused(self) -> None:
+        self._conclude(Answer(False, f"nothing listens on {self._target}: the port is closed"))
+
+    def _probe_ended(self, probe: Party) -> None:
+        self._lingering.discard(probe)
+        ended = [party for party in self._parties if not party.running]
+        faults = [party.machine.endings[-1] for party in ended]
+        errors = [each.outcome.reason for each in faults if each.verdict is Verdict.ERROR]
+        if any(party.machine.heard for party in self._parties):
+            self._conclude(Answer(True))
+        elif errors:
+            self._conclude(Answer(False, error=f"in alive: {errors[0]}"))
+        elif len(ended) == _PROBES:
+            strays = [stray for party in ended for stray in party.machine.strays]
+            elsewhere = f", though {strays[-1]._source} did" if strays else ""
+            self._conclude(
+                Answer(False, f"{self._target} does not answer the alive probe{elsewhere}")
+            )
+
+    def _conclude(self, answer: Answer) -> None:
+        if self._answer is None or self._answer.done():
+            return
+        self._answer.set_result(answer)
+        for alarm in self._alarms:
+            alarm.cancel()
+        if self._knock:
+            self._knock.release()
+            self._knock = None
+        if answer.why_not:
+            self.death = answer
+            self._on_death(answer)
+
+    def stop(self) -> None:
+        self._conclude(Answer(False))
+        for party in [*self._lingering]:
+            party.abort(Verdict.INCONCLUSIVE, "the run is over")

@@ -1,0 +1,71 @@
+"""A whole run, from its options to its folder."""
+
+from pathlib import Path
+
+from msgspec import Struct
+
+from protest.library import Finder
+from protest.model.errors import UsageError
+from protest.model.verdicts import Result, exit_status
+from protest.runner.clients import split_command
+from protest.runner.doorways import Doorway
+from protest.runner.options import RunOptions
+from protest.runner.plans import Planned, address_option, plan
+from protest.runner.schedule import Schedule
+from protest.runner.stage import Observer, Stage
+from protest.runner.trials import Trials
+from protest.transport import LiveMedium, is_loopback, run_in_event_loop
+
+_INTERRUPTED = 130
+
+
+class FinishedRun(Struct):
+    folder: Path
+    results: list[Result]
+    seconds: float
+    complete: bool
+
+    @property
+    def exit_status(self) -> int:
+        return exit_status(each.verdict for each in self.results) if self.complete else _INTERRUPTED
+
+
+def run_tests(options: RunOptions, observer: Observer | None = None) -> FinishedRun:
+    """Raises ProtestError for a mistake in the options, scripts or formats, before any packet."""
+    _check_combination(options)
+    finder = Finder(options.paths)
+    cases = plan(options, finder)
+    return run_in_event_loop(_run(options, finder, cases, observer or Observer()))
+
+
+def _check_combination(options: RunOptions) -> None:
+    if sum(each is not None for each in (options.target, options.listen, options.against)) != 1:
+        raise UsageError("say what to test with one of --target, --listen and --against")
+    if options.spawn is not None:
+        if options.listen is None:
+            raise UsageError("--spawn starts a client, so it goes with --listen")
+        split_command(options.spawn)
+
+
+async def _run(
+    options: RunOptions, finder: Finder, cases: list[Planned], observer: Observer
+) -> FinishedRun:
+    networks = [planned.network for planned in cases]
+    target = doorway = None
+    with LiveMedium() as medium:
+        if options.target is not None:
+            target = address_option("--target", options.target, networks)
+            name, is_local = str(target), is_loopback(target.host)
+        elif options.listen is not None:
+            doorway = Doorway(medium, address_option("--listen", options.listen, networks))
+            name = options.spawn or f"a client of {doorway.address}"
+            is_local = options.spawn is not None or is_loopback(doorway.address.host)
+        else:
+            name, is_local = str(options.against), True
+        stage = Stage(options, medium, finder, name, observer)
+        observer.began(len(cases), stage.logger.folder)
+        complete = await stage.perform(
+            Schedule(Trials(stage, target, doorway), cases, is_local).run()
+        )
+    record = stage.logger.record
+    return FinishedRun(stage.logger.folder, record.tests, record.seconds, complete)

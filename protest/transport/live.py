@@ -1,0 +1,93 @@
+"""The real medium: the event loop, its clock, and the sockets of one run."""
+
+import asyncio
+import sys
+import time
+from collections.abc import Callable, Coroutine
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any, Self, TypeVar
+
+from protest.model.addresses import Address
+from protest.model.medium import Alarm, Binding, Deliver, Socket
+from protest.transport.udp import UdpSocket, bound_socket, discard, resolve
+
+_ENDED_SOCKETS_KEPT = 256
+_Result = TypeVar("_Result")
+
+
+def run_in_event_loop(main: Coroutine[Any, Any, _Result]) -> _Result:
+    if sys.platform == "win32":
+        return asyncio.run(main)
+    import resource
+
+    import uvloop
+
+    # Each case holds a socket or two, and the usual soft limit is 1,024 files.
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    return uvloop.run(main)
+
+
+class LiveMedium:
+    """Ended sockets stay bound for a while, so that a late packet cannot reach the next case."""
+
+    def __init__(self) -> None:
+        self._loop = asyncio.get_running_loop()
+        self._zero = time.monotonic_ns()
+        self.epoch = time.time()
+        self._in_use: dict[UdpSocket, Binding] = {}
+        self._ended: dict[UdpSocket, Binding] = {}
+        self._resolve = lru_cache(maxsize=1024)(resolve)
+
+    def now(self) -> float:
+        # Not the loop's clock: uvloop's counts whole milliseconds.
+        return (time.monotonic_ns() - self._zero) / 1e9
+
+    def call_at(self, when: float, callback: Callable[[], None]) -> Alarm:
+        return self._loop.call_later(when - self.now(), callback)
+
+    async def until(self, done: "asyncio.Future[Any]") -> None:
+        await asyncio.shield(done)
+
+    def resolve(self, address: Address) -> Address:
+        return self._resolve(address)
+
+    def open(self, binding: Binding, toward: Address | None, deliver: Deliver) -> Socket:
+        if binding.port:
+            for ended in [each for each in self._ended if each.local().port == binding.port]:
+                if self._ended.pop(ended) == binding:
+                    ended.drain()
+                    ended.deliver, self._in_use[ended] = deliver, binding
+                    return ended
+                ended.close()
+        opened = UdpSocket(bound_socket(binding, toward), toward, deliver, self._retire)
+        self._in_use[opened] = binding
+        return opened
+
+    def _retire(self, ended: UdpSocket) -> None:
+        binding = self._in_use.pop(ended)
+        if not ended.closed:
+            self._ended[ended] = binding
+        if len(self._ended) > _ENDED_SOCKETS_KEPT:
+            oldest = next(iter(self._ended))
+            del self._ended[oldest]
+            oldest.close()
+
+    def knock(self, target: Address, data: bytes, on_refusal: Callable[[], None]) -> Socket:
+        """Send from a connected socket, the only kind that hears of an ICMP port unreachable."""
+        sock = bound_socket(Binding(), target)
+        opened = UdpSocket(sock, target, discard, self._retire)
+        opened.on_refusal, self._in_use[opened] = on_refusal, Binding()
+        with suppress(OSError):
+            sock.connect(target)
+            sock.send(data)
+        return opened
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for each in (*self._in_use, *self._ended):
+            each.close()
