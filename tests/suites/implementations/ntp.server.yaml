@@ -1,0 +1,4 @@
+chrony:
+  serve: chrony
+  package: chrony
+  version: '4.3'

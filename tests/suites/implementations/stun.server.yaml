@@ -1,0 +1,4 @@
+coturn:
+  serve: coturn
+  package: coturn
+  version: '4.6.1'
