@@ -1,17 +1,22 @@
 """The layout of a run folder."""
 
 import hashlib
+import sys
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from itertools import count
 from pathlib import Path, PurePath
-from typing import Any
+from typing import Any, BinaryIO
 
 from msgspec import Struct
 
 from protest.model.errors import UsageError
 from protest.model.sources import Source
 from protest.model.verdicts import Result
+
+if sys.platform != "win32":
+    import fcntl
 
 FORMAT_VERSION = 1
 RUNS = Path("protest-runs")
@@ -68,6 +73,23 @@ def create_folder(out: Path | None) -> Path:
             raise UsageError(f"--out: {out} already holds {name}; a run is never overwritten")
     (out / TRACE).touch(exist_ok=False)
     return out
+
+
+def mark_as_being_written(trace: BinaryIO) -> None:
+    """The mark is a lock, so it goes when the file is closed or the process is killed."""
+    if sys.platform != "win32":
+        with suppress(OSError):  # some file systems have no locks
+            fcntl.flock(trace, fcntl.LOCK_EX)
+
+
+def is_being_written(trace: Path) -> bool:
+    if sys.platform != "win32":
+        with trace.open("rb") as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            except OSError as error:
+                return isinstance(error, BlockingIOError)
+    return False
 
 
 def store_sources(folder: Path, sources: Mapping[str, Source]) -> dict[str, str]:

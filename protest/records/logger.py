@@ -65,13 +65,14 @@ class RunLogger:
         self._unsaved = False
         self._next_save = 0.0
         self._ranks: dict[str, int] = {}
-        started = datetime.fromtimestamp(header.epoch or time.time(), UTC).isoformat("T", "seconds")
+        started = datetime.now(UTC).isoformat("T", "seconds")
         digest = layout.sources_hash(sources)
         self.record = RunRecord(header.version, header.seed, header.target, digest, started)
         try:
             self.folder = layout.create_folder(out)
             header.sources = layout.store_sources(self.folder, sources)
             self._files = _File(self.folder / layout.TRACE), _File(self.folder / layout.DIAGNOSTICS)
+            layout.mark_as_being_written(self._files[0].file)
             self._trace, self._diagnostics = (
                 structlog.wrap_logger(file, [render], structlog.BoundLogger).bind()
                 for file, render in zip(self._files, (_as_lines, _as_diagnostic), strict=True)
