@@ -3,12 +3,15 @@
 import asyncio
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 from protest.library import Case, Finder, Library, network_arguments
 from protest.machine import Choices, Setup
 from protest.model.addresses import Address
+from protest.model.errors import EvaluationError
 from protest.model.limits import ACTIVATIONS, REMARKS
 from protest.model.verdicts import Verdict
+from protest.runner.clients import CaseFolder
 from protest.runner.doorways import Doorway
 from protest.runner.judging import results_of
 from protest.runner.options import RunOptions
@@ -16,6 +19,13 @@ from protest.runner.parties import Party
 from protest.runner.plans import address_option
 from protest.runner.stage import Observer, Stage
 from protest.transport import LiveMedium, run_in_event_loop
+
+
+class _SharedFolder(CaseFolder):
+    """The files of a mock: all its activations see them, until it stops."""
+
+    def spawn(self, values: dict[str, Any]) -> bool:
+        raise EvaluationError("a mock cannot start a client")
 
 
 class Mock:
@@ -76,13 +86,15 @@ def serve_mock(name: str, options: RunOptions, observer: Observer) -> None:
 
 
 async def _serve(stage: Stage, doorway: Doorway, case: Case) -> None:
-    options, logger = stage.options, stage.logger
+    options, logger, files = stage.options, stage.logger, _SharedFolder()
 
     def new_party(peer: Address, number: int) -> Party:
         name = f"{case.name} #{number} {peer}"
         setup = Setup(name, options.timeout, options.patience, peer, listening=True)
         choices = Choices(f"{stage.seed} {number}", stage.salt)
-        return Party(stage.medium, setup, choices, options.limit_for(case.limit), logger)
+        party = Party(stage.medium, setup, choices, options.limit_for(case.limit), logger)
+        party.client = files
+        return party
 
     def record(party: Party) -> None:
         for result in results_of(party):
@@ -99,3 +111,4 @@ async def _serve(stage: Stage, doorway: Doorway, case: Case) -> None:
         await asyncio.Event().wait()
     finally:
         mock.stop()
+        files.remove()
