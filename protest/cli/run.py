@@ -24,6 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     add("--spawn", metavar="CMD", help="start the client for each case; {host}, {port}, {dir}")
     add("--against", metavar="NETWORK", help="another network, over loopback")
+    add("--simulate", action="store_true", help="with --against: virtual time, and no sockets")
     add = parser.add_argument_group("which cases").add_argument
     add("-k", dest="include", action="append", metavar="PATTERN",
         help="only cases whose name holds this; * and ? are wild")  # fmt: skip

@@ -30,6 +30,8 @@ ACTIVATIONS = 50_000
 """Peers that a mock serves at a time."""
 QUEUED_MESSAGES = 50_000
 SENDS_PER_STEP = 100_000
+DATAGRAMS_IN_FLIGHT = 200_000
+"""On a simulated or faulty link, which drops what comes when it is full."""
 TRACE_BYTES = 16 << 30
 REMARKS = 1_000
 """Warnings and notes kept in a case's result; the trace has them all."""

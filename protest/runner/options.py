@@ -19,6 +19,7 @@ class RunOptions(Struct, kw_only=True, omit_defaults=True):
     listen: str | None = None
     spawn: str | None = None
     against: str | None = None
+    simulate: bool = False
     params: dict[str, str] = {}
     """As typed after `-p NAME=`."""
     sweep: dict[str, list[str]] = {}
@@ -57,4 +58,5 @@ class RunOptions(Struct, kw_only=True, omit_defaults=True):
         ]
         words = [word for option, value in valued if value for word in (option, value)]
         flags = ["--disruptive"] if self.disruptive else []
+        flags += ["--simulate"] if self.simulate else []
         return shlex.join(["protest", "run", selector, *words, *flags])

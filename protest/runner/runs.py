@@ -15,6 +15,7 @@ from protest.runner.schedule import Schedule
 from protest.runner.stage import Observer, Stage
 from protest.runner.trials import Trials
 from protest.transport import LiveMedium, is_loopback, run_in_event_loop
+from protest.world import SimulatedMedium
 
 _INTERRUPTED = 130
 
@@ -41,6 +42,8 @@ def run_tests(options: RunOptions, observer: Observer | None = None) -> Finished
 def _check_combination(options: RunOptions) -> None:
     if sum(each is not None for each in (options.target, options.listen, options.against)) != 1:
         raise UsageError("say what to test with one of --target, --listen and --against")
+    if options.simulate and options.against is None:
+        raise UsageError("--simulate runs both sides in virtual time, so it goes with --against")
     if options.spawn is not None:
         if options.listen is None:
             raise UsageError("--spawn starts a client, so it goes with --listen")
@@ -52,7 +55,7 @@ async def _run(
 ) -> FinishedRun:
     networks = [planned.network for planned in cases]
     target = doorway = None
-    with LiveMedium() as medium:
+    with SimulatedMedium() if options.simulate else LiveMedium() as medium:
         if options.target is not None:
             target = address_option("--target", options.target, networks)
             name, is_local = str(target), is_loopback(target.host)

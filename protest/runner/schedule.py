@@ -25,7 +25,8 @@ class Schedule:
     async def run(self) -> None:
         together, alone, exclusive = self._groups()
         default = _JOBS_ON_LOOPBACK if self._is_loopback else _JOBS_OFF_LOOPBACK
-        jobs = min(len(together), self._stage.options.jobs or default)
+        options = self._stage.options
+        jobs = 1 if options.simulate else min(len(together), options.jobs or default)
         try:
             queue = iter(together)
             async with asyncio.TaskGroup() as group:

@@ -45,7 +45,7 @@ class Stage:
         self.medium = medium
         self.observer = observer
         self.seed = int.from_bytes(os.urandom(3)) if options.seed is None else options.seed
-        self.salt = os.urandom(8).hex()
+        self.salt = "" if options.simulate else os.urandom(8).hex()
         header = Header(
             version=FORMAT_VERSION,
             seed=self.seed,
