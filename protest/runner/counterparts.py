@@ -49,6 +49,14 @@ class Counterpart(CaseFolder):
             "this test starts a client: run it with --listen PORT --spawn COMMAND"
         )
 
+    def read_file(self, name: str) -> bytes | None:
+        self.stage.premises.permit_file(0)
+        return super().read_file(name)
+
+    def write_file(self, name: str, data: bytes) -> None:
+        self.stage.premises.permit_file(len(data))
+        super().write_file(name, data)
+
     def stop(self) -> None:
         self.remove()
 
@@ -182,6 +190,8 @@ class Against(Counterpart):
                 self.party.abort(
                     Verdict.ERROR, f"{result.name} (--against) {verb} first: {result.reason}"
                 )
+        elif other is self._opener:
+            self._exited(Exit(0, result.reason))
 
     def _stop_opener(self) -> None:
         if self._opener:

@@ -11,10 +11,11 @@ from protest.runner.clients import split_command
 from protest.runner.doorways import Doorway
 from protest.runner.options import RunOptions
 from protest.runner.plans import Planned, address_option, plan
+from protest.runner.premises import Premises
 from protest.runner.schedule import Schedule
 from protest.runner.stage import Observer, Stage
 from protest.runner.trials import Trials
-from protest.transport import LiveMedium, is_loopback, run_in_event_loop
+from protest.transport import is_loopback, run_in_event_loop
 from protest.world import SimulatedMedium
 
 _INTERRUPTED = 130
@@ -31,15 +32,18 @@ class FinishedRun(Struct):
         return exit_status(each.verdict for each in self.results) if self.complete else _INTERRUPTED
 
 
-def run_tests(options: RunOptions, observer: Observer | None = None) -> FinishedRun:
+def run_tests(
+    options: RunOptions, observer: Observer | None = None, premises: Premises | None = None
+) -> FinishedRun:
     """Raises ProtestError for a mistake in the options, scripts or formats, before any packet."""
-    _check_combination(options)
-    finder = Finder(options.paths)
+    check_combination(options)
+    premises = premises or Premises()
+    finder = premises.finder(options)
     cases = plan(options, finder)
-    return run_in_event_loop(_run(options, finder, cases, observer or Observer()))
+    return run_in_event_loop(_run(options, finder, cases, observer or Observer(), premises))
 
 
-def _check_combination(options: RunOptions) -> None:
+def check_combination(options: RunOptions) -> None:
     if sum(each is not None for each in (options.target, options.listen, options.against)) != 1:
         raise UsageError("say what to test with one of --target, --listen and --against")
     if options.simulate and options.against is None:
@@ -51,11 +55,15 @@ def _check_combination(options: RunOptions) -> None:
 
 
 async def _run(
-    options: RunOptions, finder: Finder, cases: list[Planned], observer: Observer
+    options: RunOptions,
+    finder: Finder,
+    cases: list[Planned],
+    observer: Observer,
+    premises: Premises,
 ) -> FinishedRun:
     networks = [planned.network for planned in cases]
     target = doorway = None
-    with SimulatedMedium() if options.simulate else LiveMedium() as medium:
+    with SimulatedMedium() if options.simulate else premises.live_medium() as medium:
         if options.target is not None:
             target = address_option("--target", options.target, networks)
             name, is_local = str(target), is_loopback(target.host)
@@ -65,7 +73,7 @@ async def _run(
             is_local = options.spawn is not None or is_loopback(doorway.address.host)
         else:
             name, is_local = str(options.against), True
-        stage = Stage(options, medium, finder, name, observer)
+        stage = Stage(options, medium, finder, name, observer, premises)
         observer.began(len(cases), stage.logger.folder)
         complete = await stage.perform(
             Schedule(Trials(stage, target, doorway), cases, is_local).run()

@@ -17,6 +17,7 @@ from protest.model.text import printable
 from protest.model.verdicts import Result
 from protest.records import FORMAT_VERSION, Header, RunLogger
 from protest.runner.options import RunOptions
+from protest.runner.premises import Premises
 
 _CATCH_UP_SECONDS = 0.1
 
@@ -39,8 +40,15 @@ class Observer:
 
 class Stage:
     def __init__(
-        self, options: RunOptions, medium: Medium, finder: Finder, target: str, observer: Observer
+        self,
+        options: RunOptions,
+        medium: Medium,
+        finder: Finder,
+        target: str,
+        observer: Observer,
+        premises: Premises | None = None,
     ) -> None:
+        self.premises = premises or Premises()
         self.options = options
         self.medium = medium
         self.observer = observer
@@ -56,7 +64,8 @@ class Stage:
             sources={},
             links=finder.links,
         )
-        self.logger = RunLogger(Path(options.out) if options.out else None, header, finder.sources)
+        out = Path(options.out) if options.out else None
+        self.logger = RunLogger(out, header, finder.sources, self.premises.trace_limit)
 
     async def perform(self, work: Coroutine[Any, Any, None]) -> bool:
         """Do the work while the record is kept up; False if a signal cut it short."""
