@@ -19,6 +19,7 @@ _KINDS: list[tuple[type | tuple[type, ...], str]] = [
     ((set, frozenset), "a set"),
 ]
 _BYTES_IN_A_RECORD = 24
+_LONGEST_DECIMAL_BITS = 14_000  # Python refuses to spell more than 4,300 digits
 
 
 def kind_of(value: Any) -> str:
@@ -63,7 +64,7 @@ def _pieces(value: Any, width: int) -> Iterator[str]:
     elif isinstance(value, list | tuple | set | frozenset):
         ends = "[]" if isinstance(value, list) else "()" if isinstance(value, tuple) else "{}"
         yield from _joined(ends[0], (_pieces(item, width) for item in in_order(value)), ends[1])
-    elif isinstance(value, int) and value.bit_length() > 1024:
+    elif isinstance(value, int) and value.bit_length() > _LONGEST_DECIMAL_BITS:
         yield hex(value)
     else:
         yield repr(value)

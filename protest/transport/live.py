@@ -73,7 +73,7 @@ class LiveMedium:
         if len(self._ended) > _ENDED_SOCKETS_KEPT:
             oldest = next(iter(self._ended))
             del self._ended[oldest]
-            oldest.close()
+            oldest.dispose()
 
     def knock(self, target: Address, data: bytes, on_refusal: Callable[[], None]) -> Socket:
         """Send from a connected socket, the only kind that hears of an ICMP port unreachable."""
@@ -90,4 +90,4 @@ class LiveMedium:
 
     def __exit__(self, *_: object) -> None:
         for each in (*self._in_use, *self._ended):
-            each.close()
+            each.dispose()

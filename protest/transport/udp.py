@@ -7,6 +7,7 @@ stepped inside `datagram_received`, and sends go straight to the socket.
 
 import asyncio
 import errno
+import os
 import socket
 from collections.abc import Callable
 from contextlib import suppress
@@ -113,7 +114,7 @@ class UdpSocket(Protocol):
         self._stream = DatagramServer(self._endpoint, *self._channels)  # type: ignore[arg-type]
         self._is_attaching = False
         if self.closed:
-            self.close()
+            self.dispose()
         else:
             # libuv turns this on, which would let another program be given our port.
             self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 0)
@@ -166,12 +167,20 @@ class UdpSocket(Protocol):
         self.deliver = discard
         self._on_release(self)
 
-    def close(self) -> None:
+    def dispose(self) -> None:
         self.closed, self.deliver = True, discard
         if self._endpoint:
-            self._endpoint.abort()  # unlike close(), it frees the port before it returns
-        if not self._is_attaching:
+            self._endpoint.abort()
+        elif not self._is_attaching:
             self._socket.close()
+
+    def close(self) -> None:
+        self.dispose()
+        if self._socket.fileno() >= 0 and os.name == "posix":
+            # The loop closes the descriptor later; an unbound socket under it frees the port now.
+            with socket.socket(self._socket.family, socket.SOCK_DGRAM) as unbound:
+                unbound.setblocking(False)
+                os.dup2(unbound.fileno(), self._socket.fileno(), inheritable=False)
 
 
 def discard(data: bytes, source: Address) -> None:

@@ -95,9 +95,12 @@ class Fragment:
         try:
             return parse_expression(self.text, self.source, self.offset)
         except SourceError:
-            if rest := self.first_value()[1]:
-                raise rest.error(f"'{rest.keyword()[0]}' does not belong here") from None
+            self._require_one_value()
             raise
+
+    def _require_one_value(self) -> None:
+        if rest := self.first_value()[1]:
+            raise rest.error(f"'{rest.keyword()[0]}' does not belong here") from None
 
     def optional_expression(self) -> Expression | None:
         return self.expression() if self else None
@@ -115,6 +118,7 @@ class Fragment:
 
     def dotted_name(self, what: str) -> syntax.Word:
         if not _DOTTED_NAME.fullmatch(self.text):
+            self._require_one_value()
             raise self.error(f"expected the name of {what} here")
         return syntax.Word(self.text, self.offset)
 
