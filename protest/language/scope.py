@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 MACHINE_FUNCTIONS = {
     "choose": (1, None),
     "fresh_name": (0, 0),
+    "serial_number": (0, 0),
     "local": (0, 1),
     "now": (0, 0),
     "random_bytes": (1, 1),

@@ -45,6 +45,7 @@ class Choices:
     def __init__(self, seed: str, salt: str = "") -> None:
         self._seed = seed
         self._salt = salt
+        self._serials = 0
 
     @cached_property
     def _random(self) -> Random:
@@ -60,6 +61,10 @@ class Choices:
 
     def integer(self, low: int, high: int) -> int:
         return self._random.randint(low, high)
+
+    def serial(self) -> int:
+        self._serials = self._serials + 1 if self._serials else self.integer(1, 0xFFFF)
+        return self._serials
 
     def octets(self, count: int) -> bytes:
         return self._random.randbytes(count)
@@ -96,6 +101,10 @@ class Builtins:
     def random_bytes(self, line: int, count: int, /) -> Any:
         check_size(b"", count)
         return self._chosen(line, "random_bytes", self._machine.choices.octets(count))
+
+    def serial_number(self, line: int, /) -> Any:
+        """One more at each call in a case, from a random start: for ids that must not repeat."""
+        return self._chosen(line, "serial_number", self._machine.choices.serial())
 
     def fresh_name(self, line: int, /) -> Any:
         return self._chosen(line, "fresh_name", self._machine.choices.name())
