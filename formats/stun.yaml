@@ -115,3 +115,9 @@ messages:
   BindingError:
     extends: Other
     type: {const: 0x0111}
+  ClassicRequest:                 # RFC 3489 had no cookie: those bytes began the transaction id
+    extends: BindingRequest
+    cookie: {type: u32, check: cookie != 0x2112A442}
+  ClassicSuccess:
+    extends: ClassicRequest
+    type: {const: 0x0101}

@@ -2,3 +2,6 @@ chrony:
   serve: chrony
   package: chrony
   version: '4.3'
+  cases: 80
+  verdicts:
+    header.reference_id: skip

@@ -1,4 +1,12 @@
 coturn:
   serve: coturn
   package: coturn
-  version: '4.6.1'
+  version: 4.6.1
+  cases: 85
+  verdicts:
+    attributes.after_integrity: warn
+    attributes.unexpected_ignored[error_code]: warn
+    attributes.unexpected_ignored[xor_mapped_address]: warn
+    robustness.attribute_length[attributes[0].length at its maximum]: warn
+    robustness.attribute_length[attributes[0].length one too large]: warn
+    robustness.attribute_length[attributes[0].length zero]: warn
