@@ -58,6 +58,17 @@ class Format:
         """The path, start and end of each field, outer first, as far as the packet decodes."""
         return [(spelt(path), start, end) for path, start, end, _ in self._traces(data)[0].spans]
 
+    def implied_fields(self, message: str) -> dict[str, Any]:
+        """What a summary can leave out: constants, as a trace spells them; None if computed."""
+        layout = self._program.schema.layouts.get(message)
+        implied: dict[str, Any] = {}
+        for name, field in layout.fields.items() if layout else ():
+            if isinstance(const := field.const, bytes):
+                implied[name] = const.hex()
+            elif const is not None or field.computed:
+                implied[name] = getattr(const, "name", None) or const
+        return implied
+
     def check_literal(self, record_name: str, field: str, value: Any) -> str | None:
         """Why a field could never hold a value that a script spells out; None if it could."""
         layout = self._program.schema.layouts.get(record_name)
