@@ -1,5 +1,5 @@
 import sys
 
-from protest.cli import main
+from protest.cli import console
 
-sys.exit(main())
+sys.exit(console())

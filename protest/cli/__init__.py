@@ -58,8 +58,7 @@ def main(words: list[str] | None = None) -> int:
 
 
 def _execute(execute: Callable[[argparse.Namespace], int], arguments: argparse.Namespace) -> int:
-    from protest.model.errors import ProtestError, SourceError
-    from protest.model.text import printable
+    from protest.model.errors import ProtestError
 
     # structlog imports rich whenever it is installed, which triples its import time.
     sys.modules.setdefault("rich", None)  # type: ignore[arg-type]
@@ -71,10 +70,8 @@ def _execute(execute: Callable[[argparse.Namespace], int], arguments: argparse.N
         status = execute(arguments)
         sys.stdout.flush()
         return status
-    except SourceError as error:
-        print(error, file=sys.stderr)
     except ProtestError as error:
-        print("protest:", "\n".join(map(printable, str(error).split("\n"))), file=sys.stderr)
+        print_mistake(error)
     except KeyboardInterrupt:
         return _INTERRUPTED
     except BrokenPipeError:
@@ -82,5 +79,20 @@ def _execute(execute: Callable[[argparse.Namespace], int], arguments: argparse.N
         return 0
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
-        print(printable(f"protest: {place}{error.strerror or error}"), file=sys.stderr)
+        print_mistake(ProtestError(f"{place}{error.strerror or error}"))
     return 2
+
+
+def print_mistake(error: Exception) -> None:
+    from protest.model.errors import SourceError
+    from protest.model.text import printable
+
+    text = "\n".join(map(printable, str(error).split("\n")))
+    print(text if isinstance(error, SourceError) else f"protest: {text}", file=sys.stderr)
+
+
+def console() -> int:
+    """The installed command."""
+    status = main()
+    gc.freeze()  # spares the interpreter a last collection, which takes longer than a short run
+    return status

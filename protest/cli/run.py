@@ -1,12 +1,19 @@
 import argparse
+from functools import partial
+from typing import TYPE_CHECKING
 
-from protest.cli import options
+from protest.cli import options, print_mistake
+
+if TYPE_CHECKING:
+    from protest.runner import RunOptions
+    from protest.runner.premises import Premises
 
 EXAMPLES = """\
 examples:
   protest run tftp.server --target 127.0.0.1:6969
   protest run my.atn::handshake --target [::1]:4000 -p window=8
   protest run stenning.transmitter --against stenning.receiver
+  protest run stop_and_wait.sender --against stop_and_wait.receiver --simulate --explore 2
   protest run my.atn --listen 4000 --spawn 'my-client {host} {port}'
 
 exit status: 0 nothing worse than warn or skip; 1 a fail; 2 bad usage or an error in a script;
@@ -35,6 +42,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--jobs", type=options.count, metavar="N", help="cases at a time (128; 8 off loopback)")
     add("--disruptive", action="store_true",
         help="off loopback, also run cases that write to or may crash the target")  # fmt: skip
+    add("--watch", action="store_true", help="run again whenever a script or format is saved")
+    options.add_fault_options(parser, searches=True)
     options.add_library_options(parser)
     options.add_machine_options(parser)
 
@@ -44,7 +53,21 @@ def execute(arguments: argparse.Namespace) -> int:
     from protest.reports.terminal import Terminal
     from protest.runner import run_tests
 
-    progress = RunProgress(Terminal())
-    run = run_tests(options.run_options(arguments), progress)
-    progress.finished(run)
-    return run.exit_status
+    terminal, status = Terminal(), 0
+
+    def run_once(asked: "RunOptions", premises: "Premises | None" = None) -> bool:
+        nonlocal status
+        progress = RunProgress(terminal)
+        run = run_tests(asked, progress, premises)
+        progress.finished(run)
+        status = run.exit_status
+        return run.complete
+
+    if arguments.watch:
+        from protest.runner.watching import watch
+
+        idle = partial(terminal.line, "watching for changes; Ctrl-C ends")
+        watch(options.run_options(arguments), run_once, print_mistake, idle)
+    else:
+        run_once(options.run_options(arguments))
+    return status

@@ -1,7 +1,7 @@
 """Parameter values that the user gave, read to suit the parameter that takes them."""
 
 import ast
-from collections.abc import Mapping
+from collections.abc import Container, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from protest.expressions import (
     show,
 )
 from protest.expressions.display import kind_of
+from protest.language import Network
 from protest.model.errors import Position, Problem, SourceError, UsageError, Violation, did_you_mean
 from protest.model.sources import Source
 
@@ -43,6 +44,14 @@ class Settings:
             return default
         given = self.given[name]
         return _read(name, str(given), default) if type(given) is Typed else given
+
+    def taken_by(self, networks: Iterable[Network]) -> dict[str, str]:
+        """The given values that these networks, their scripts or the formats take."""
+        takers: list[Container[str]] = [self.of_formats]
+        for network in networks:
+            takers += network.parameters, network.module.all_parameters
+        given = self.given.items()
+        return {name: str(text) for name, text in given if any(name in each for each in takers)}
 
     def require_all_taken(self) -> None:
         for name in sorted(self.given.keys() - self.offered):

@@ -1,6 +1,6 @@
 """From the options to the cases to run. What can be found wrong early is found here."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from itertools import product
 from math import prod
@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from protest.language import Network
-from protest.library import Case, Finder, Library, Settings, collect_cases, network_arguments
+from protest.library import Case, Finder, Library, collect_cases, network_arguments
 from protest.model.addresses import Address, parse_address, parse_port
 from protest.model.errors import UsageError
 from protest.model.limits import CASES
@@ -79,14 +79,8 @@ def _plan_once(options: RunOptions, finder: Finder, swept: dict[str, str]) -> It
     for case in (case for case in cases if _is_chosen(case.name + label, options)):
         probe = probes[case.network.module.networks.get("alive")]
         takers = [each.network for each in (case, probe, against) if each]
-        params = _taken(options.params | swept, takers, settings)
+        params = settings.taken_by(takers)
         yield Planned(0, case.name + label, case, probe, against, params)
-
-
-def _taken(params: dict[str, str], networks: list[Network], settings: Settings) -> dict[str, str]:
-    takers: list[Container[str]] = [settings.of_formats, *(each.parameters for each in networks)]
-    takers += [each.module.all_parameters for each in networks]
-    return {name: text for name, text in params.items() if any(name in each for each in takers)}
 
 
 def _is_chosen(name: str, options: RunOptions) -> bool:

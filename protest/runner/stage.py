@@ -34,6 +34,9 @@ class Observer:
     def notice(self, text: str) -> None:
         """Something that the user must know or do now."""
 
+    def searching(self, progress: str) -> None:
+        """How far a search for a failing deck has come."""
+
     def waiting(self) -> None:
         """Called several times a second."""
 
@@ -77,10 +80,9 @@ class Stage:
             task.cancel()
 
         loop.set_exception_handler(on_crash)
-        if threading.current_thread() is threading.main_thread() and os.name == "posix":
-            for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-                if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
-                    loop.add_signal_handler(number, task.cancel)
+        handlers = _handlers_to_replace()
+        for number in handlers:
+            loop.add_signal_handler(number, task.cancel)
         try:
             while not (await asyncio.wait([task], timeout=_CATCH_UP_SECONDS))[0]:
                 self.logger.catch_up()
@@ -88,6 +90,9 @@ class Stage:
                 if self.logger.failure:
                     task.cancel()
         finally:
+            for number, handler in handlers.items():
+                loop.remove_signal_handler(number)
+                signal.signal(number, handler)
             complete = task.done() and not task.cancelled() and task.exception() is None
             self.logger.close(self.medium.now(), complete=complete)
         if crashes:
@@ -97,3 +102,15 @@ class Stage:
         if not task.cancelled():
             task.result()
         return complete
+
+
+def _handlers_to_replace() -> dict[signal.Signals, Any]:
+    """The signals that end a run in good order, with the handlers to put back afterwards."""
+    if threading.current_thread() is not threading.main_thread() or os.name != "posix":
+        return {}
+    found = {
+        each: signal.getsignal(each) for each in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+    }
+    if found[signal.SIGHUP] == signal.SIG_IGN:  # under nohup
+        del found[signal.SIGHUP]
+    return {number: handler for number, handler in found.items() if handler is not None}
