@@ -18,6 +18,11 @@ COMMANDS = {
     "list": "list tests with their parameters and citations",
     "check": "find the mistakes in scripts and formats",
     "new": "write a starter format, test and mock",
+    "graph": "draw a network as a state diagram or table",
+    "show": "review a run: its verdicts, and the ladders that lead to them",
+    "report": "write a run, or the matrix of several, as one HTML page",
+    "export": "write a run as pcapng or JUnit XML",
+    "diff": "compare two runs",
     "decode": "read packets with a format",
 }
 _EXAMPLES = """\

@@ -1,5 +1,6 @@
 import argparse
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from protest.cli import options, print_mistake
@@ -43,6 +44,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--disruptive", action="store_true",
         help="off loopback, also run cases that write to or may crash the target")  # fmt: skip
     add("--watch", action="store_true", help="run again whenever a script or format is saved")
+    add = parser.add_argument_group("for CI").add_argument
+    add("--junit", type=Path, metavar="FILE", help="also write the verdicts as JUnit XML")
+    add("--baseline", metavar="RUN", help="failures that this run had too leave the status 0")
     options.add_fault_options(parser, searches=True)
     options.add_library_options(parser)
     options.add_machine_options(parser)
@@ -53,14 +57,18 @@ def execute(arguments: argparse.Namespace) -> int:
     from protest.reports.terminal import Terminal
     from protest.runner import run_tests
 
-    terminal, status = Terminal(), 0
+    terminal, status, gate = Terminal(), 0, None
+    if arguments.junit or arguments.baseline is not None:
+        from protest.reports.gate import Gate
+
+        gate = Gate(arguments.junit, arguments.baseline)
 
     def run_once(asked: "RunOptions", premises: "Premises | None" = None) -> bool:
         nonlocal status
         progress = RunProgress(terminal)
         run = run_tests(asked, progress, premises)
         progress.finished(run)
-        status = run.exit_status
+        status = gate.close(terminal, run) if gate else run.exit_status
         return run.complete
 
     if arguments.watch:

@@ -45,6 +45,8 @@ Block = tuple[int, int]
 
 class CaseIndex(msgspec.Struct):
     blocks: list[Block]
+    starts: list[Block]
+    """The blocks in which a try of it begins."""
     counts: Counter[str]
     """Its lines, by `event`."""
 
@@ -90,9 +92,11 @@ class Trace:
             block = offset, len(data)
             for head, count in Counter(self._decoded(_HEADS, data, offset)).items():
                 if (case := cases.get(head.test)) is None:
-                    case = cases[head.test] = CaseIndex([], Counter())
+                    case = cases[head.test] = CaseIndex([], [], Counter())
                 if not case.blocks or case.blocks[-1] is not block:
                     case.blocks.append(block)
+                if head.event == "begin":
+                    case.starts.append(block)
                 case.counts[head.event] += count
         return cases
 
@@ -105,10 +109,13 @@ class Trace:
         lines = self._lines_of(block).get(test, ())
         return self._decoded(_EVENTS, b"\n".join(lines), block[0])
 
-    def _read_lines(self, block: Block) -> dict[str, list[bytes]]:
+    def read(self, block: Block) -> bytes:
         with self.path.open("rb") as file:
             file.seek(block[0])
-            data = file.read(block[1])
+            return file.read(block[1])
+
+    def _read_lines(self, block: Block) -> dict[str, list[bytes]]:
+        data = self.read(block)
         by_test: dict[str, list[bytes]] = {}
         tests = map(attrgetter("test"), self._decoded(_HEADS, data, block[0]))
         for test, line in zip(tests, _lines(data), strict=False):

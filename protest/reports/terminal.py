@@ -24,6 +24,7 @@ class Terminal:
         self.is_live = self._stream.isatty() and os.environ.get("TERM") != "dumb"
         self._has_colour = self.is_live and not os.environ.get("NO_COLOR")
         self._status_shown = False
+        self.is_abandoned = False
 
     def styled(self, text: str, style: str) -> str:
         text = printable(text)
@@ -48,5 +49,6 @@ class Terminal:
             self._stream.flush()
         except OSError:
             # The reader has gone, as after `| head`. A run goes on: its folder is the record.
+            self.is_abandoned = True
             os.dup2(os.open(os.devnull, os.O_WRONLY), self._stream.fileno())
         self._status_shown = False
