@@ -1,12 +1,73 @@
 NSD:
   serve: nsd
   package: nsd
-  version: '4.6.1'
+  version: 4.6.1
+  cases: 285
+  verdicts:
+    edns.edns_declined: skip
+    edns.opt_anywhere: skip
+    edns.unknown_version_and_dnssec_ok: warn
+    malformed.bad_option_keeps_opt[cut_short]: fail
+    malformed.bad_option_keeps_opt[overrun]: fail
+    names.pointer_in_query: skip
+    rrsets.equal_ttls: skip
+    rrsets.no_duplicates[big]: skip
+    rrsets.no_duplicates[large]: skip
+    rrsets.relevant_answers[large]: skip
+    rrsets.well_formed_records[big]: skip
+    rrsets.well_formed_records[large]: skip
+    sizes.larger_size_used: skip
+    sizes.limit_to_the_byte: skip
 Knot:
   serve: knot
   package: knot
-  version: '3.2.6'
+  version: 3.2.6
+  cases: 285
+  verdicts:
+    edns.edns_declined: skip
+    malformed.bad_opt_is_refused[name_not_root]: warn
+    malformed.bad_option_keeps_opt[cut_short]: fail
+    malformed.bad_option_keeps_opt[overrun]: fail
+    opcodes.unknown_opcode_with_other_layout: warn
+    rrsets.equal_ttls: skip
+    rrsets.no_duplicates[big]: skip
+    rrsets.no_duplicates[large]: skip
+    rrsets.relevant_answers[large]: skip
+    rrsets.well_formed_records[big]: skip
+    rrsets.well_formed_records[large]: skip
+    sizes.larger_size_used: skip
+    sizes.limit_to_the_byte: skip
+    sizes.small_size_means_512[1]: fail
 dnsmasq:
   serve: dnsmasq-dns
   package: dnsmasq-base
   version: '2.90'
+  cases: 285
+  verdicts:
+    edns.edns_declined: skip
+    edns.opt_in_every_reply[other_zone]: fail
+    edns.unknown_version[128]: fail
+    edns.unknown_version[1]: fail
+    edns.unknown_version[255]: fail
+    edns.unknown_version_and_dnssec_ok: fail
+    edns.unknown_version_and_flag: fail
+    edns.unknown_version_and_option: fail
+    header.reserved_flag: fail
+    lookup.any_type[apex]: warn
+    lookup.any_type[www]: warn
+    lookup.meta_type[AXFR]: warn
+    lookup.types_agree[apex]: skip
+    lookup.types_agree[www]: skip
+    malformed.bad_opt_is_refused[cut_short]: warn
+    malformed.bad_opt_is_refused[name_not_root]: warn
+    malformed.bad_opt_is_refused[overrun]: warn
+    malformed.two_opts: fail
+    malformed.unreadable_question[name_too_long]: fail
+    opcodes.inverse_query: fail
+    opcodes.status_query: fail
+    opcodes.unknown_opcode: fail
+    opcodes.unknown_opcode_with_other_layout: warn
+    opcodes.unknown_opcode_with_question[15]: fail
+    opcodes.unknown_opcode_with_question[3]: fail
+    opcodes.unknown_opcode_with_question[8]: fail
+    sizes.larger_size_used: skip
