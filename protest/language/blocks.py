@@ -1,9 +1,15 @@
 """The Python module that one network is lowered to, while it is being built."""
 
 import ast
+from functools import lru_cache
 from typing import Any
 
 from protest.expressions import nodes
+
+
+@lru_cache(maxsize=64)
+def _parameters(*extra: str) -> ast.arguments:
+    return nodes.parameters(["m", "v", *extra])
 
 
 class Blocks:
@@ -16,7 +22,7 @@ class Blocks:
 
     def new(self, line: int, *extra_parameters: str) -> ast.FunctionDef:
         name = f"block_{len(self.functions)}"
-        function = nodes.function(name, nodes.parameters(["m", "v", *extra_parameters]), [])
+        function = nodes.function(name, _parameters(*extra_parameters), [])
         function.body = []
         self.functions[name] = nodes.at_line(function, line)
         return function

@@ -2,15 +2,19 @@
 
 import asyncio
 from collections.abc import Iterator
+from time import process_time
 
 from protest.model.verdicts import Result, Verdict
 from protest.runner.judging import add_detail
 from protest.runner.plans import Planned
+from protest.runner.searches import Exploration, Shrinking
 from protest.runner.trials import Trial, Trials, untried
 
 _JOBS_ON_LOOPBACK = 128
 _JOBS_OFF_LOOPBACK = 8
+_DECKS_SIDE_BY_SIDE = 32
 _CONFIRMATIONS_NEEDED = 3
+_RAMP_SECONDS = 0.01
 
 
 class Schedule:
@@ -26,12 +30,17 @@ class Schedule:
         together, alone, exclusive = self._groups()
         default = _JOBS_ON_LOOPBACK if self._is_loopback else _JOBS_OFF_LOOPBACK
         options = self._stage.options
-        jobs = 1 if options.simulate else min(len(together), options.jobs or default)
+        most = 1 if options.simulate else options.jobs or default
+        # Under --explore it is the decks of one case that run side by side.
+        jobs = 1 if options.explore else min(len(together), most)
+        decks = min(most, options.jobs or _DECKS_SIDE_BY_SIDE)
         try:
             queue = iter(together)
             async with asyncio.TaskGroup() as group:
-                for _ in range(jobs):
-                    group.create_task(self._work(queue, is_crowded=jobs > 1))
+                for started in range(jobs):
+                    if started and not started % _JOBS_ON_LOOPBACK:
+                        await _spare_time()
+                    group.create_task(self._work(queue, is_crowded=jobs > 1, decks=decks))
             await self._work(iter(alone), is_crowded=False)
             await self._try_again()
             await self._work(iter(exclusive), is_crowded=False)
@@ -59,13 +68,13 @@ class Schedule:
                 together.append(planned)
         return together, alone, exclusive
 
-    async def _work(self, queue: Iterator[Planned], *, is_crowded: bool) -> None:
+    async def _work(self, queue: Iterator[Planned], *, is_crowded: bool, decks: int = 1) -> None:
         for planned in queue:
             trial = await self._trials.run(planned)
             if trial.missed and is_crowded:
                 self._doubtful[planned.rank] = trial
             else:
-                self._report(planned, trial)
+                await self._conclude(planned, trial, 1 if is_crowded else decks)
             await asyncio.sleep(0)  # a case that never waits must not starve the others
 
     async def _try_again(self) -> None:
@@ -76,18 +85,42 @@ class Schedule:
                 second = await self._trials.run(planned, attempt=2)
                 confirmed += bool(second.missed)
                 first = _combined(first, second)
-            self._report(planned, first)
+            await self._conclude(planned, first, 1)
+
+    async def _conclude(self, planned: Planned, trial: Trial, decks: int) -> None:
+        """Report a case, after any search for a failing deck, with so many at a time."""
+        options = self._stage.options
+        if options.explore:
+            trial = await Exploration(self._trials, planned, decks, trial).run()
+        try:
+            if options.faults:
+                trial = await Shrinking(self._trials, planned, decks, trial).run()
+        finally:  # an interrupt loses no failure
+            self._report(planned, trial)
 
     def _report(self, planned: Planned, trial: Trial) -> None:
         stage = self._stage
         del self._unreported[planned.rank]
         for result in trial.results:
             if result.verdict not in (Verdict.PASS, Verdict.SKIP):
-                result.again = stage.options.command_for(
+                result.deck = result.deck or stage.options.deck
+                result.again = stage.options.with_deck(result.deck).command_for(
                     planned.case.selector, planned.params, stage.seed
                 )
             stage.logger.add(result, stage.medium.now(), planned.rank)
             stage.observer.judged(result)
+
+
+async def _spare_time() -> None:
+    """Wait until the running cases leave the processor idle.
+
+    Before that, more cases would finish no sooner, and their bursts would overflow the target.
+    """
+    while True:
+        before = process_time()
+        await asyncio.sleep(_RAMP_SECONDS)
+        if process_time() - before < _RAMP_SECONDS / 4:
+            return
 
 
 def _combined(first: Trial, second: Trial) -> Trial:
@@ -107,4 +140,5 @@ def _combined(first: Trial, second: Trial) -> Trial:
             results.append(old)
         else:
             results.append(later)
-    return Trial([*(old for old in earlier.values() if old.name not in first.missed), *results])
+    kept = [old for old in earlier.values() if old.name not in first.missed]
+    return Trial([*kept, *results], disturbance=second.disturbance)

@@ -11,6 +11,7 @@ import os
 import socket
 from collections.abc import Callable
 from contextlib import suppress
+from functools import lru_cache
 from ipaddress import ip_address
 from typing import Any
 
@@ -25,6 +26,7 @@ _LONGEST_DRAIN = 10_000
 _SEND_PATIENCE = 1.0
 
 
+@lru_cache(maxsize=256)
 def is_loopback(host: str) -> bool:
     return ip_address(host).is_loopback
 
@@ -130,7 +132,7 @@ class UdpSocket(Protocol):
 
     def local(self) -> Address:
         bound = _address(self._socket.getsockname())
-        if not (self._toward and ip_address(bound.host).is_unspecified):
+        if not (self._toward and bound.host in ("0.0.0.0", "::")):
             return bound
         # Connecting sends nothing; it makes the kernel say which address it would send from.
         with socket.socket(self._socket.family, socket.SOCK_DGRAM) as route, suppress(OSError):

@@ -11,7 +11,7 @@ from protest.model.errors import SourceError
 from protest.model.sources import Source
 
 _TOKEN = re.compile(r"\.?\w+|\S")
-_FIRST_WORD = re.compile(r"\w*")
+_END_OF_WORD = re.compile(r"\W")
 _DOTTED_NAME = re.compile(r"\w[\w-]*(?:\.\w[\w-]*)*")
 _OPERATOR_WORDS = frozenset({"and", "else", "if", "in", "is", "not", "or"})
 
@@ -43,7 +43,7 @@ class Fragment:
 
     def keyword(self) -> tuple[str, Self]:
         """The first word, and the rest."""
-        word = _FIRST_WORD.findall(self.outline[:100])[0]
+        word = _END_OF_WORD.split(self.outline, 1)[0]
         return word, self.cut(len(word))
 
     def split(self, separator: str) -> tuple[Self, Self | None]:
@@ -73,6 +73,8 @@ class Fragment:
 
     def clauses(self, *keywords: str) -> tuple[Self, dict[str, Self]]:
         """Split `HEAD keyword VALUE keyword VALUE ...`."""
+        if not any(keyword in self.outline for keyword in keywords):
+            return self, {}
         joints = self.joints()
         words = [joint[0] for joint in joints]
         cuts: dict[str, re.Match[str]] = {}
