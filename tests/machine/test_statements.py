@@ -239,3 +239,8 @@ def test_the_seed_decides_every_choice_but_fresh_names():
     first, again, other = (notes(body(text, seed=seed)) for seed in (1, 1, 2))
     assert first[0] == again[0] != other[0]
     assert first[1] != again[1]
+
+
+def test_serial_numbers_count_up_through_a_case():
+    (steps,) = notes(body("a = serial_number()\nnote [serial_number() - a for n in range(3)]"))
+    assert steps == "[1, 2, 3]"
