@@ -20,7 +20,9 @@ from protest.model.durations import format_duration
 from protest.model.events import Choice, Ignored
 from protest.model.messages import Malformed, Message
 
+# Looking a member up in its enum costs as much as a whole test of an arc.
 _RECV, _WHEN, _TIMER = Trigger.RECV, Trigger.WHEN, Trigger.TIMER
+_STATE, _EXPECT, _SILENCE = Waiting.STATE, Waiting.EXPECT, Waiting.SILENCE
 _NOTHING: Any = object()
 
 
@@ -39,7 +41,7 @@ class Waits(Stack):
         frame.entered = now = self.now
         if duration is _NOTHING:
             frame.deadline = self._default_deadline(state)
-        elif state.kind is Waiting.EXPECT:
+        elif state.kind is _EXPECT:
             frame.deadline = now + seconds_in(duration) * self.setup.patience
         else:
             frame.deadline = now + seconds_in(duration)
@@ -87,7 +89,7 @@ class Waits(Stack):
                 if port.queue and (message := self._offered(frame, port)) is not None:
                     break
             else:
-                return self._keep_waiting(frame) if state.kind is Waiting.STATE else None
+                return self._keep_waiting(frame) if state.kind is _STATE else None
             if not self._set_aside(frame, port, message):
                 return self._refuse(frame, message)
 
@@ -136,7 +138,7 @@ class Waits(Stack):
             self.timed_out = False
             if arc.sender:
                 self.heard += 1  # it may have been a stray when it came
-            if state.kind is Waiting.SILENCE and not arc.anywhere:
+            if state.kind is _SILENCE and not arc.anywhere:
                 return self._fail_on(frame, subject)
         elif trigger is _TIMER:
             del frame.expired[arc.timer][subject]
@@ -201,7 +203,7 @@ class Waits(Stack):
         """Ignore a message that no arc takes, or leave it queued; False if neither is allowed."""
         state, index = frame.state, frame.passed_over.get(port.name, 0)
         owned = port.name in state.owned_ports
-        if owned or state.kind is Waiting.SILENCE:
+        if owned or state.kind is _SILENCE:
             for pattern, values in self._ignores(port):
                 if self._matches(pattern, values, port, message):
                     del port.queue[index]
@@ -235,7 +237,7 @@ class Waits(Stack):
         state = frame.state
         diagnostic = diagnose(self, state.site, message)
         diagnostic.expected = correct_responses(self, state, message)
-        if state.kind is Waiting.STATE:
+        if state.kind is _STATE:
             reason = f"no arc of state {state.site.state} accepts this"
         else:
             reason = f"expected {_awaited(frame)}, but received {show(message, 120)}"
@@ -256,7 +258,7 @@ class Waits(Stack):
         diagnostic = diagnose(self, state.site, None)
         diagnostic.expected = correct_responses(self, state, None)
         waited = format_duration(round(frame.deadline - frame.entered, 3))
-        if state.kind is Waiting.STATE:
+        if state.kind is _STATE:
             reason = f"nothing came in state {state.site.state} within {waited}"
         else:
             reason = f"expected {_awaited(frame)}, but nothing came within {waited}"
@@ -267,7 +269,7 @@ class Waits(Stack):
 
 def _awaited(frame: Frame) -> str:
     state = frame.state
-    if state.kind is Waiting.EXPECT:
+    if state.kind is _EXPECT:
         return state.arcs[0].test.text
     own = [arc.test.text for arc in state.arcs if not arc.anywhere]
     duration = format_duration(round(frame.deadline - frame.entered, 3))

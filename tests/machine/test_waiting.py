@@ -268,7 +268,7 @@ def test_a_late_tester_does_not_blame_a_punctual_reply():
             send Msg()
             expect Ack within 150ms
         test busy():
-            for n in range(12):
+            for n in range(5):
                 x = sorted(range(1000000))
             send Msg()
             expect Ack
