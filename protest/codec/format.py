@@ -1,9 +1,10 @@
 """A loaded format."""
 
 from collections.abc import Callable, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
+from protest.codec.decoding import decode_as
 from protest.codec.dispatch import Dispatcher
 from protest.codec.loader import Finder, Loader
 from protest.codec.records import Undecoded, make_classes
@@ -40,6 +41,7 @@ def load_format(source: Source, params: Mapping[str, Any], find: Finder) -> "For
 class Format:
     def __init__(self, schema: Schema) -> None:
         self._program = Program(schema)
+        self._program.namespace["decode_as"] = partial(decode_as, self._program)
         make_classes(self._program, {"_broken": lambda m: self._broken(m)})
         layouts = schema.layouts.values()
         self.name = schema.name
@@ -56,7 +58,12 @@ class Format:
 
     def spans(self, data: bytes) -> list[tuple[str, int, int]]:
         """The path, start and end of each field, outer first, as far as the packet decodes."""
-        return [(spelt(path), start, end) for path, start, end, _ in self._traces(data)[0].spans]
+        return [(path, start, end) for path, start, end, _ in self.readings(data)]
+
+    def readings(self, data: bytes) -> list[tuple[str, int, int, Any]]:
+        """The spans, each with its value: None for a field that was not read to its end."""
+        spans = self._traces(data)[0].spans
+        return [(spelt(path), start, end, value) for path, start, end, value in spans]
 
     def implied_fields(self, message: str) -> dict[str, Any]:
         """What a summary can leave out: constants, as a trace spells them; None if computed."""

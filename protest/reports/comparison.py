@@ -7,6 +7,7 @@ matter of timing. Times, addresses and values that the scripts drew at random ar
 from collections import deque
 from collections.abc import Iterator
 from itertools import dropwhile, takewhile, zip_longest
+from math import inf
 from typing import Any
 
 from msgspec import Struct
@@ -15,15 +16,15 @@ from protest.model.events import Begin, Choice, Datagram, Received, Sent
 from protest.model.text import counted, printable, shortened
 from protest.model.verdicts import Result
 from protest.records.reader import Run
-from protest.reports.excerpts import judged_try, traced_name
-from protest.reports.rungs import place_of, text_of
+from protest.reports.excerpts import is_last_taken, judged_try, traced_name
+from protest.reports.rungs import place_of, text_of, value_text
 from protest.reports.scripts import RunScripts
 from protest.reports.terminal import BOLD, Terminal
 
 _CHOICES_REMEMBERED = 256
 _FIELDS_SHOWN = 8
 _VALUE_WIDTH = 60
-_WIDTH = 160
+_WIDTH = 100
 
 Difference = tuple[str, Any, Any]
 
@@ -35,7 +36,7 @@ class Parting(Struct):
     number: int
     packets: tuple[Datagram | None, Datagram | None]
     fields: list[Difference]
-    position: int
+    position: float
 
 
 class _Stream:
@@ -49,7 +50,7 @@ class _Stream:
 
     def __iter__(self) -> Iterator[Datagram]:
         trace = self._run.trace
-        begin = judged_try(trace, self._result)
+        _, begin = judged_try(trace, self._result) or (None, None)
         events = dropwhile(lambda event: event != begin, trace.events_of(traced_name(self._result)))
         next(events, None)
         for event in takewhile(lambda event: not isinstance(event, Begin), events):
@@ -62,22 +63,27 @@ class _Stream:
             self.position += isinstance(event, Datagram)
 
 
-def find_parting(runs: tuple[Run, Run], results: tuple[Result, Result]) -> Parting | None:
+def find_parting(
+    runs: tuple[Run, Run], results: tuple[Result, Result], *, decisive: bool = False
+) -> Parting | None:
+    """With `decisive`, fields count only in the packet that a diagnostic shows."""
     found: Parting | None = None
     for verb, kind in (("received", Received), ("sent", Sent)):
         ours, theirs = (_Stream(*each, kind) for each in zip(runs, results, strict=True))
         for number, (a, b) in enumerate(zip_longest(ours, theirs), 1):
-            position = min(s.position for s, packet in ((ours, a), (theirs, b)) if packet)
+            position = min(ours.position if a else inf, theirs.position if b else inf)
             if found and position >= found.position:
                 break
-            if a and b and a.hex == b.hex:
-                continue
-            is_alike = bool(a and b and a.message == b.message)
-            fields = [*_differences("", a.fields, b.fields)] if a and b and is_alike else []
-            real = [each for each in fields if not _is_chance(each, ours, theirs)]
-            if real or not fields:
-                found = Parting(verb, number, (a, b), real, position)
-                break
+            fields: list[Difference] = []
+            if a and b and a.message == b.message:
+                if a.hex == b.hex or (decisive and not any(map(is_last_taken, (a, b), results))):
+                    continue
+                differences = [*_differences("", a.fields, b.fields)]
+                fields = [each for each in differences if not _is_chance(each, ours, theirs)]
+                if differences and not fields:
+                    continue
+            found = Parting(verb, number, (a, b), fields, position)
+            break
     return found
 
 
@@ -143,6 +149,7 @@ def print_comparison(terminal: Terminal, runs: tuple[Run, Run], *, everything: b
 class _Printer:
     def __init__(self, terminal: Terminal, runs: tuple[Run, Run]) -> None:
         self._terminal = terminal
+        self._runs = runs
         self._scripts = [*map(RunScripts, runs)]
 
     def print_case(self, results: tuple[Result, Result], parting: Parting | None) -> None:
@@ -150,11 +157,21 @@ class _Printer:
         verdicts = " -> ".join(map(terminal.verdict, dict.fromkeys((a.verdict, b.verdict))))
         terminal.line(f"\n{verdicts} {printable(b.name)}")
         lines = [f"{side}: {r.reason}" for side, r in zip("AB", results, strict=True) if r.reason]
-        lines += self._parting(parting, results) if parting else ["the messages are the same"]
+        if parting is None:
+            lines.append("the messages are the same")
+        else:
+            lines += self._parting("the runs part at", parting, results)
+            # Two implementations often part harmlessly, long before what decides the verdict.
+            is_open = parting.fields and a.verdict is not b.verdict
+            later = find_parting(self._runs, results, decisive=True) if is_open else None
+            if later and later.position > parting.position:
+                lines += self._parting("and nearer the verdict, at", later, results)
         terminal.line("\n".join(f"  {printable(line)}" for line in lines))
 
-    def _parting(self, parting: Parting, results: tuple[Result, Result]) -> Iterator[str]:
-        yield f"the runs part at {parting.verb} message {parting.number}:"
+    def _parting(
+        self, lead: str, parting: Parting, results: tuple[Result, Result]
+    ) -> Iterator[str]:
+        yield f"{lead} {parting.verb} message {parting.number}:"
         for side, packet, result, scripts in zip(
             "AB", parting.packets, results, self._scripts, strict=True
         ):
@@ -173,4 +190,4 @@ class _Printer:
 
 
 def _shown(value: Any) -> str:
-    return "absent" if value is None else shortened(str(value), _VALUE_WIDTH) or '""'
+    return "absent" if value is None else shortened(value_text(value, _VALUE_WIDTH), _VALUE_WIDTH)

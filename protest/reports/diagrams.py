@@ -3,6 +3,8 @@
 import re
 import shutil
 import subprocess
+import textwrap
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
@@ -10,7 +12,7 @@ from protest.model.text import shortened
 from protest.reports.automaton import Automaton, Edge
 from protest.reports.plain_svg import plain_svg
 
-_LABEL_WIDTH = 46
+_LABEL_WIDTH = 34
 _ACTIONS_SHOWN = 3
 _MOST_EDGES_FOR_GRAPHVIZ = 300
 _PATIENCE_SECONDS = 30
@@ -33,8 +35,10 @@ def _label(edge: Edge) -> list[str]:
         # What it sends says more about an arc than its bookkeeping does.
         telling = sorted(actions, key=lambda text: not text.startswith(("send", "fail", "check")))
         actions = [*sorted(telling[: _ACTIONS_SHOWN - 1], key=actions.index), "..."]
-    lines = [edge.test, *(f"  {action}" for action in actions)] if edge.test else actions
-    return [shortened(line, _LABEL_WIDTH) for line in lines]
+    test = textwrap.wrap(
+        shortened(edge.test, 3 * _LABEL_WIDTH), _LABEL_WIDTH, subsequent_indent=" "
+    )
+    return [*test, *(shortened(f"  {each}" if test else each, _LABEL_WIDTH) for each in actions)]
 
 
 def drawn_as(format: str, automata: Sequence[Automaton]) -> str:
@@ -64,9 +68,18 @@ def _dot_statements(automaton: Automaton, prefix: str) -> Iterator[str]:
     """Nodes have the classes n0, n1, ... and edges e0, e1, ..., by which a page can mark them."""
     for index, node in enumerate(automaton.nodes):
         yield f"{prefix}{index} [label={_quoted(node.name)}, {_SHAPES[node.kind]}, class=n{index}];"
+    loops = Counter(edge.source for edge in automaton.edges if edge.source == edge.target)
     for index, edge in enumerate(automaton.edges):
+        source, target = f"{prefix}{edge.source}", f"{prefix}{edge.target}"
         label = _quoted("".join(f" {line} \n" for line in _label(edge)))
-        yield f"{prefix}{edge.source} -> {prefix}{edge.target} [label={label}, class=e{index}];"
+        if source == target and loops[edge.source] > 1:
+            # Graphviz draws a second loop through the label of the first, so each goes by a stop.
+            stop = f"{prefix}loop{index}"
+            yield f"{stop} [label={label}, shape=plain, fontsize=11, class=e{index}];"
+            yield f"{source} -> {stop} [arrowhead=none, class=e{index}];"
+            yield f"{stop} -> {source} [class=e{index}];"
+        else:
+            yield f"{source} -> {target} [label={label}, class=e{index}];"
 
 
 def _quoted(text: str) -> str:

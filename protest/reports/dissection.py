@@ -1,21 +1,19 @@
 """A packet as fields that lie on bytes, and which of them a diagnostic speaks of."""
 
 import re
-from collections.abc import Iterator
 from typing import Any
 
 from msgspec import Struct
 
 from protest.codec import Format
 from protest.expressions import show
-from protest.model.events import Datagram
-from protest.model.messages import Malformed, Message, Record
-from protest.model.text import printable, shortened
+from protest.model.events import Datagram, Fault
+from protest.model.messages import Malformed, Record
+from protest.model.text import printable
 from protest.model.verdicts import Diagnostic
 
 _VALUE_WIDTH = 100
 """As in a diagnostic, whose words are searched for these values."""
-_STEP = re.compile(r"\[(\d+)\]|([^.\[]+)")
 
 
 class Part(Struct, array_like=True):
@@ -34,7 +32,7 @@ class Part(Struct, array_like=True):
         return f"byte {self.start}"
 
 
-def bytes_of(packet: Datagram) -> bytes:
+def bytes_of(packet: Datagram | Fault) -> bytes:
     try:
         return bytes.fromhex(packet.hex)
     except ValueError:  # the trace was edited
@@ -44,49 +42,40 @@ def bytes_of(packet: Datagram) -> bytes:
 def dissect(
     packet: Datagram, format: Format | None, diagnostic: Diagnostic | None = None
 ) -> list[Part]:
-    """Outer fields first. With the diagnostic that blames this packet, suspects are marked."""
+    """Outer fields first. With the diagnostic that shows this packet, suspects are marked."""
     if format is None:
         fields = packet.fields.items()
         return [Part(printable(name), show(value, _VALUE_WIDTH), 0, 0) for name, value in fields]
     data = bytes_of(packet)
-    message, spans = format.decode(data), format.spans(data)
+    message, readings = format.decode(data), format.readings(data)
+    parts = [Part(path, _shown(value), start, end) for path, start, end, value in readings]
     if isinstance(message, Malformed):
-        return _of_malformed(message, spans, data)
-    parts = [
-        Part(path, _shown(value), start, end)
-        for path, start, end in spans
-        if (value := _value_at(message, path)) is not None
-    ]
+        at_fault = [p for p in parts if (p.path, p.start) == (message.field, message.offset)]
+        end = at_fault[0].end if at_fault else len(data)
+        cause = Part(message.field, printable(message.cause), message.offset, end, True)
+        return [*(part for part in parts if part not in at_fault), cause]
     if diagnostic:
-        _mark_suspects(parts, message, format, [each.but for each in diagnostic.expected])
+        said = "; ".join(each.but for each in diagnostic.expected if each.but) + ";"
+        for part, (*_, value) in zip(parts, readings, strict=True):
+            part.is_suspect = _is_named(part.path, value, said)
+        if f"this is {message._name};" in said and not any(part.is_suspect for part in parts):
+            # Its first constant is what makes it that message.
+            implied = format.implied_fields(message._name)
+            for part in [part for part in parts if implied.get(part.path) is not None][:1]:
+                part.is_suspect = True
     return parts
 
 
-def _of_malformed(message: Malformed, spans: list[tuple[str, int, int]], data: bytes) -> list[Part]:
-    """The fields before the fault have only their bytes for a value."""
-    parts = [
-        Part(path, shortened(data[start:end][:_VALUE_WIDTH].hex(" "), _VALUE_WIDTH), start, end)
-        for path, start, end in spans
-        if (path, start) != (message.field, message.offset)
-    ]
-    ends = (end for path, start, end in spans if (path, start) == (message.field, message.offset))
-    end = next(ends, len(data))
-    return [*parts, Part(message.field, printable(message.cause), message.offset, end, True)]
-
-
-def _value_at(message: Message, path: str) -> Any:
-    value: Any = message
-    for index, name in _STEP.findall(path):
-        if name:
-            value = getattr(value, name, None)
-        elif isinstance(value, list) and int(index) < len(value):
-            value = value[int(index)]
-        else:
-            return None
-    return value
+def is_to_blame(parts: list[Part], diagnostic: Diagnostic | None) -> bool:
+    """For the last packet taken: a `check` or `fail` may well be about something else."""
+    expected = diagnostic.expected if diagnostic else []
+    was_refused = any(not each.text.startswith("check ") for each in expected)
+    return was_refused or any(part.is_suspect for part in parts)
 
 
 def _shown(value: Any) -> str:
+    if value is None:
+        return ""
     if isinstance(value, Record):
         return value._name
     if isinstance(value, list) and all(isinstance(item, Record) for item in value):
@@ -94,23 +83,15 @@ def _shown(value: Any) -> str:
     return show(value, _VALUE_WIDTH)
 
 
-def _mark_suspects(parts: list[Part], message: Message, format: Format, buts: list[str]) -> None:
-    """A field is suspect if a failed test names it, with the value that it has in this packet."""
-    said = "; ".join(filter(None, buts)) + ";"
-    for part in parts:
-        if part.path.rpartition(".")[2] in said:
-            spellings = _spellings(part.path, _value_at(message, part.path))
-            part.is_suspect = any(re.search(spelling, said) for spelling in spellings)
-    if f"this is {message._name};" in said and not any(part.is_suspect for part in parts):
-        implied = format.implied_fields(message._name)
-        for part in [part for part in parts if implied.get(part.path) is not None][:1]:
-            part.is_suspect = True
-
-
-def _spellings(path: str, value: Any) -> Iterator[str]:
-    name, shown = re.escape(path.rpartition(".")[2]), re.escape(show(value, _VALUE_WIDTH))
-    yield rf"\.{name} = {shown}[,;]"
+def _is_named(path: str, value: Any, said: str) -> bool:
+    """Whether a failed test names this field, with the value that it has in this packet."""
+    name = path.rpartition(".")[2]
+    if name not in said:
+        return False
+    name, shown = re.escape(name), re.escape(show(value, _VALUE_WIDTH))
+    spellings = [rf"\.{name} = {shown}[,;]"]
     if "." not in path:
-        yield rf"(?:^|; ){name} = {shown}, not "
+        spellings.append(rf"(?:^|; ){name} = {shown}, not ")
     if isinstance(value, bytes | str | list):
-        yield rf"len\([^()]*\.{name}\) = {len(value)}[,;]"
+        spellings.append(rf"len\([^()]*\.{name}\) = {len(value)}[,;]")
+    return re.search("|".join(spellings), said) is not None

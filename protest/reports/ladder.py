@@ -3,11 +3,11 @@
 import shutil
 from collections.abc import Iterator
 
-from protest.model.events import Datagram, Event, Fault, Sent, Stray
+from protest.model.events import Datagram, Event, Fault, Sent
 from protest.model.text import printable, shortened
 from protest.model.verdicts import Result
-from protest.reports.dissection import Part, bytes_of, dissect
-from protest.reports.excerpts import is_blamed
+from protest.reports.dissection import Part, bytes_of, dissect, is_to_blame
+from protest.reports.excerpts import is_last_taken
 from protest.reports.rungs import place_of, text_of
 from protest.reports.scripts import CaseScripts
 from protest.reports.terminal import BOLD, DIM, VERDICT_STYLES, Terminal
@@ -22,11 +22,16 @@ _SUSPECT_LINES = 3
 
 
 class Ladder:
-    """Turns events into lines. The peer is named whenever it changes."""
+    """Turns events into lines. Times count from `origin`; the peer is named when it changes."""
 
     def __init__(
-        self, terminal: Terminal, *, with_hex: bool, place_width: int = _WIDEST_PLACE
+        self,
+        terminal: Terminal,
+        with_hex: bool,
+        origin: float = 0,
+        place_width: int = _WIDEST_PLACE,
     ) -> None:
+        self._origin = origin
         self._terminal = terminal
         self._with_hex = with_hex
         self._place_width = max(len("state"), min(place_width, _WIDEST_PLACE))
@@ -47,14 +52,15 @@ class Ladder:
         return self._terminal.styled(line, VERDICT_STYLES[result.verdict])
 
     def lines(self, event: Event, scripts: CaseScripts, result: Result | None) -> Iterator[str]:
-        styled, time, place = self._terminal.styled, f"{event.t * 1000:.2f}", place_of(event)
+        styled, place = self._terminal.styled, place_of(event)
+        time, text = (
+            f"{(event.t - self._origin) * 1000:z.2f}",
+            text_of(event, scripts.format_of(event)),
+        )
         if not isinstance(event, Datagram):
-            lane = f"| {shortened(text_of(event), self._lane - 2):{self._lane - 1}}|"
+            lane = f"| {shortened(text, self._lane - 2):{self._lane - 1}}|"
             yield styled(self._row(time, place, lane), BOLD if isinstance(event, Fault) else DIM)
             return
-        text = ("stray: " if isinstance(event, Stray) else "") + text_of(
-            event, scripts.format_of(event)
-        )
         label = f" {shortened(text, self._lane - 7)} "
         if isinstance(event, Sent):
             lane = f"|--{label:-<{self._lane - 3}}>|"
@@ -62,7 +68,7 @@ class Ladder:
             lane = f"|<-{label:-<{self._lane - 2}}|"
         line = self._row(time, place, lane + ("" if event.peer == self._peer else f" {event.peer}"))
         self._peer = event.peer
-        if result and is_blamed(event, result):
+        if result and is_last_taken(event, result) and _is_to_blame(event, scripts, result):
             yield styled(f"{line} <==", VERDICT_STYLES[result.verdict])
         else:
             yield printable(line)
@@ -76,8 +82,13 @@ class Ladder:
         return f"{time:>{_TIME_WIDTH}}  {place:{self._place_width}}  {rest}"
 
 
+def _is_to_blame(packet: Datagram, scripts: CaseScripts, result: Result) -> bool:
+    diagnostic = result.diagnostic
+    return is_to_blame(dissect(packet, scripts.format_of(packet), diagnostic), diagnostic)
+
+
 def suspect_bytes(packet: Datagram, scripts: CaseScripts, result: Result) -> Iterator[str]:
-    """Carets under the fields of the blamed packet that the diagnostic speaks of."""
+    """Carets under the fields of the last packet taken that the diagnostic speaks of."""
     parts = dissect(packet, scripts.format_of(packet), result.diagnostic)
     for part in [part for part in parts if part.is_suspect][:_SUSPECTS_SHOWN]:
         said = ": " if packet.message == "malformed" else " = "

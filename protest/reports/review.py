@@ -9,12 +9,12 @@ from itertools import islice
 from msgspec import Struct
 
 from protest.model.errors import UsageError, did_you_mean
-from protest.model.events import Begin, Datagram, Event, Judged, Step
+from protest.model.events import Begin, Datagram, Event, Judged, Popped, Pushed, Step
 from protest.model.text import counted, printable
 from protest.model.verdicts import Result, Verdict
 from protest.records import folder as layout
 from protest.records.reader import Run
-from protest.reports.excerpts import Excerpt, excerpt, is_blamed, traced_name
+from protest.reports.excerpts import Excerpt, excerpt, is_last_taken, traced_name
 from protest.reports.ladder import Ladder, suspect_bytes
 from protest.reports.progress import print_diagnostic, totals, verdict_line
 from protest.reports.rungs import is_rung, place_of
@@ -67,7 +67,8 @@ class View(Struct, kw_only=True):
             return isinstance(event, Datagram) and event.message.lower() in map(
                 str.lower, self.messages
             )
-        return is_rung(event)
+        # The state beside each line is enough to follow a failure, without every push and pop.
+        return is_rung(event) and (self.everything or not isinstance(event, Pushed | Popped))
 
 
 def show_run(terminal: Terminal, run: Run, view: View) -> None:
@@ -145,15 +146,15 @@ def _print_case(
     else:
         print_diagnostic(terminal, result)
     scripts = all_scripts.at(result.file, result.line)
-    if view.everything and None in (*part.before, *part.after):
-        ladder = Ladder(terminal, with_hex=view.with_hex)
+    if view.everything and part.events and (part.has_gaps or part.messages_left_out):
+        ladder = Ladder(terminal, view.with_hex, part.origin)
         events = filter(view.has_event, run.trace.events_of(traced_name(result)))
         terminal.line(f"\n{ladder.heading()}")
         _write(terminal, (line for each in events for line in ladder.lines(each, scripts, result)))
     elif part.events:
         _write(terminal, _ladder_lines(terminal, part, scripts, result, view))
     for event in part.events:
-        if isinstance(event, Datagram) and is_blamed(event, result):
+        if isinstance(event, Datagram) and is_last_taken(event, result):
             _write(terminal, suspect_bytes(event, scripts, result))
             break
     return True
@@ -163,7 +164,7 @@ def _ladder_lines(
     terminal: Terminal, part: Excerpt, scripts: CaseScripts, result: Result, view: View
 ) -> Iterator[str]:
     width = max(len(place_of(event)) for event in part.events)
-    ladder = Ladder(terminal, with_hex=view.with_hex, place_width=width)
+    ladder = Ladder(terminal, view.with_hex, part.origin, width)
 
     def lines(events: list[Event | None]) -> Iterator[str]:
         for event in events:
@@ -174,7 +175,7 @@ def _ladder_lines(
     if not view.picks_events:
         yield ladder.verdict(result)
     yield from lines(part.after)
-    if None in (*part.before, *part.after):
+    if part.has_gaps:
         shown = f"{part.messages - part.messages_left_out:,} of {counted(part.messages, 'message')}"
         yield terminal.styled(f"  {shown} shown; --last N or --all shows more", DIM)
 
@@ -213,7 +214,7 @@ def _live_lines(
     running: dict[str, CaseScripts],
     events: Iterable[Event],
 ) -> Iterator[str]:
-    ladder, speaking = Ladder(terminal, with_hex=view.with_hex), None
+    ladder, speaking = Ladder(terminal, view.with_hex), None
     for event in (event for event in events if view.has_case(event.test)):
         if isinstance(event, Begin):
             running[event.test] = all_scripts.at(event.file, event.line)

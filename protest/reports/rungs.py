@@ -1,7 +1,6 @@
 """What one event says on a ladder, in the terminal and in the report alike."""
 
 import shlex
-from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
@@ -9,7 +8,9 @@ from protest.codec import Format
 from protest.model import events
 from protest.model.durations import format_duration
 from protest.model.events import Datagram, Event, Step
+from protest.model.messages import Malformed
 from protest.model.text import printable, shortened
+from protest.reports.dissection import bytes_of
 
 _LONGEST_RUNG = 200
 _LONGEST_VALUE = 32
@@ -39,12 +40,15 @@ def place_of(event: Event) -> str:
 
 
 def text_of(event: Event, format: Format | None = None) -> str:
-    text = _message(event, format) if isinstance(event, Datagram) else _happening(event)
+    text = _happening(event, format)
     return shortened(printable(text[: _LONGEST_RUNG + 1]), _LONGEST_RUNG)
 
 
-def _happening(event: Event) -> str:
+def _happening(event: Event, format: Format | None) -> str:
     match event:
+        case Datagram():
+            stray = "stray: " if isinstance(event, events.Stray) else ""
+            return stray + _message(event.message, event.fields, format)
         case events.Begin():
             return f"try {event.attempt} begins"
         case events.TimerEvent(action="fire"):
@@ -65,19 +69,16 @@ def _happening(event: Event) -> str:
         case events.ClientExited():
             return f"the client exits with status {event.status} {event.output.strip()}".rstrip()
         case events.Fault():
+            fields = format.decode(bytes_of(event))._plain() if format else {}
             way = "outgoing" if event.direction == "send" else "incoming"
-            return f"our fault: {event.fault} ({way} {event.message})"
+            return f"our fault, {event.fault}: {way} {_message(event.message, fields, format)}"
     return kind_of(event)
 
 
-def _message(packet: Datagram, format: Format | None) -> str:
-    fields = packet.fields
-    if packet.message == "malformed":
-        return (
-            f"malformed: {fields.get('field')} at byte {fields.get('offset')}: "
-            f"{fields.get('cause')}"
-        )
-    implied = format.implied_fields(packet.message) if format else {}
+def _message(message: str, fields: dict[str, Any], format: Format | None) -> str:
+    if message == Malformed._name and fields.keys() >= {*Malformed._fields}:
+        return "malformed: {field} at byte {offset}: {cause}".format_map(fields)
+    implied = format.implied_fields(message) if format else {}
     told = {
         name: value
         for name, value in fields.items()
@@ -85,7 +86,7 @@ def _message(packet: Datagram, format: Format | None) -> str:
     }
     if len(told) > _FEW_FIELDS:
         told = {name: value for name, value in told.items() if value}
-    return " ".join([packet.message, *(f"{name}={_value(value)}" for name, value in told.items())])
+    return " ".join([message, *(f"{name}={value_text(value)}" for name, value in told.items())])
 
 
 def _is_implied(name: str, value: Any, implied: dict[str, Any]) -> bool:
@@ -93,13 +94,11 @@ def _is_implied(name: str, value: Any, implied: dict[str, Any]) -> bool:
     return name in implied and (implied[name] is None or implied[name] == value)
 
 
-def _value(value: Any) -> str:
+def value_text(value: Any, width: int = _LONGEST_VALUE) -> str:
+    """A field of a trace. A record is its values alone, as in a line of a zone file."""
     if isinstance(value, list):
-        return f"[{', '.join(map(_value, value[:_MOST_LEAVES]))}]"
+        return f"[{', '.join(map(value_text, value[:_MOST_LEAVES]))}]"
     if isinstance(value, dict):
-        return " ".join(islice(_leaves(value), _MOST_LEAVES))
-    return shortened(str(value), _LONGEST_VALUE) or '""'
-
-
-def _leaves(record: dict[str, Any]) -> Iterator[str]:
-    return (_value(value) for value in record.values() if value not in (None, "", []))
+        present = (each for each in value.values() if each not in (None, "", []))
+        return " ".join(map(value_text, islice(present, _MOST_LEAVES)))
+    return shortened(str(value), width) or '""'

@@ -4,10 +4,11 @@ from functools import cached_property
 
 from protest.codec import Format
 from protest.language import Network
+from protest.language.syntax import DEFAULT_PORT
 from protest.library import Library, Settings, Typed
 from protest.library.stored import StoredFinder
 from protest.model.errors import ProtestError
-from protest.model.events import Datagram
+from protest.model.events import Datagram, Event, Fault
 from protest.model.sources import Source
 from protest.model.verdicts import Diagnostic
 from protest.records.reader import Run
@@ -72,8 +73,14 @@ class CaseScripts:
         in_file = (each for each in above if each.file == diagnostic.file)
         return max(in_file, key=lambda each: each.line, default=None)
 
-    def format_of(self, packet: Datagram) -> Format | None:
-        key = packet.network, packet.port, packet.message
+    def format_of(self, event: Event) -> Format | None:
+        """That of the packet which the event is about, if there is one."""
+        if isinstance(event, Datagram):
+            key = event.network, event.port, event.message
+        elif isinstance(event, Fault):
+            key = "", DEFAULT_PORT, event.message
+        else:
+            return None
         if key not in self._formats:
             self._formats[key] = self._find_format(*key)
         return self._formats[key]

@@ -27,6 +27,7 @@ _MOST_EVENTS = 30_000
 _EVENTS_PER_CASE = range(40, 2_000)
 _MARKUP_PER_CELL = 250
 _LONGEST_NAME = 200
+_ROWS_AT_A_GLANCE = 40
 
 
 class Column(Struct):
@@ -73,6 +74,7 @@ class Contents:
         self.columns = [*map(_column, runs, labels or _labels(runs))]
         self.counts = _counts([result for run in runs for result in run.results])
         self.notes: list[str] = []
+        self.left_out: list[str] = []
         self._diagrams = Diagrams(self.store)
         self._details = [Details(run, self.store, self._diagrams) for run in runs]
         self._shown: list[tuple[Cell, Result, Details]] = []
@@ -86,6 +88,8 @@ class Contents:
         names = [row.name for section in self.sections for row in section.rows]
         self.prefix = os.path.commonprefix(names).partition("[")[0].rpartition(".")[0]  # noqa: RUF071
         """What the names of all tests start with, such as `tftp.server`."""
+        self.differing = sum(row.differs for section in self.sections for row in section.rows)
+        self.starts_narrowed = self.differing > 0 and len(names) > _ROWS_AT_A_GLANCE
 
     def short_name(self, row: Row) -> str:
         return row.name.removeprefix(f"{self.prefix}.") if self.prefix else row.name
@@ -104,10 +108,7 @@ class Contents:
         if missing := [name for name in tests if name not in rows]:
             counts = _counts([result for name in missing for result in tests[name].values()])
             verdicts = ", ".join(f"{count:,} {verdict}" for verdict, count in counts.items())
-            self.notes.append(
-                f"left out to keep this page small: {counted(len(missing), 'test')} ({verdicts}); "
-                "protest show has them all"
-            )
+            self.left_out.append(f"{counted(len(missing), 'test')} ({verdicts})")
         by_cites: dict[str, list[str]] = {}
         for name in filter(rows.__contains__, tests):
             cites = max(result.cites for result in tests[name].values())
@@ -153,15 +154,10 @@ class Contents:
                 events -= used + 1
         shortened_cases = sum(len(details.messages_left_out) for details in self._details)
         if messages := sum(sum(each.messages_left_out.values()) for each in self._details):
-            self.notes.append(
-                f"left out to keep this page small: {counted(messages, 'message')} of "
-                f"{counted(shortened_cases, 'long case')}; protest show --all has them"
-            )
+            cases = counted(shortened_cases, "long case")
+            self.left_out.append(f"{counted(messages, 'message')} of {cases}")
         if bare := sum(cell.trace is None for cell, _, _ in self._shown):
-            self.notes.append(
-                f"left out to keep this page small: the ladders of {counted(bare, 'case')}; "
-                "protest show -k NAME has them"
-            )
+            self.left_out.append(f"the ladders of {counted(bare, 'case')}")
 
 
 def _safe(text: str) -> str:

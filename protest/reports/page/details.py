@@ -6,7 +6,6 @@ from typing import Any
 
 from msgspec import Struct
 
-from protest.codec import Format
 from protest.language import Network
 from protest.model.durations import format_duration
 from protest.model.events import Datagram, Event, Popped, Step
@@ -16,8 +15,8 @@ from protest.records.reader import Run
 from protest.reports.automaton import Automaton, automaton_of
 from protest.reports.coverage import Evidence, marks_of
 from protest.reports.diagrams import as_svgs
-from protest.reports.dissection import bytes_of, dissect
-from protest.reports.excerpts import Excerpt, excerpt, is_blamed, traced_name
+from protest.reports.dissection import Part, bytes_of, dissect, is_to_blame
+from protest.reports.excerpts import Excerpt, excerpt, is_last_taken, traced_name
 from protest.reports.page.store import Full, Store
 from protest.reports.rungs import is_rung, kind_of, place_of, text_of
 from protest.reports.scripts import CaseScripts, RunScripts
@@ -65,6 +64,7 @@ class Rung(Struct, omit_defaults=True):
     line: int = 0
     packet: int | None = None
     peer: str = ""
+    chosen: bool = False
     blamed: bool = False
 
 
@@ -117,40 +117,45 @@ class Details:
                 "networks": [*self._networks(result, scripts, part)],
                 "before": [self._rung(event, result, scripts) for event in part.before],
                 "after": [self._rung(event, result, scripts) for event in part.after],
-                "messages": part.messages,
+                "origin": part.origin,
+                "messages": part.messages - part.messages_left_out,
                 "leftOut": part.messages_left_out,
+                "hasGaps": part.has_gaps,
             }
         )
-        if part.messages_left_out:
+        if part.has_gaps and part.messages_left_out:
             self.messages_left_out[traced_name(result)] = part.messages_left_out
         return index, len(part.events)
 
     def _rung(self, event: Event | None, result: Result, scripts: CaseScripts) -> Rung | None:
         if event is None:
             return None
-        format = scripts.format_of(event) if isinstance(event, Datagram) else None
-        rung = Rung(round(event.t, 6), kind_of(event), text_of(event, format), place_of(event))
+        format = scripts.format_of(event)
+        rung = Rung(round(event.t, 7), kind_of(event), text_of(event, format), place_of(event))
         if isinstance(event, Step):
             rung.depth, rung.line = event.depth, event.line
             if network := scripts.network_at(event.network, event.line):
                 rung.script = self._script(network.file)
         if isinstance(event, Datagram):
-            rung.peer, rung.blamed = printable(str(event.peer)), is_blamed(event, result)
-            if rung.blamed:
-                rung.packet = self._store.add(self._packet(event, format, result.diagnostic))
+            rung.peer, rung.chosen = printable(str(event.peer)), is_last_taken(event, result)
+            if rung.chosen:
+                parts = dissect(event, format, result.diagnostic)
+                rung.blamed = is_to_blame(parts, result.diagnostic)
+                rung.packet = self._store.add(self._packet(event, parts, in_full=True))
             else:
-                key = format, event.message, event.hex
-                rung.packet = self._store.shared(key, lambda: self._packet(event, format, None))
+                rung.packet = self._store.shared(
+                    (format, event.message, event.hex),
+                    lambda: self._packet(event, dissect(event, format)),
+                )
         return rung
 
-    def _packet(self, event: Datagram, format: Format | None, blame: Diagnostic | None) -> Any:
-        data, parts = bytes_of(event), dissect(event, format, blame)
-        shown = parts if blame else parts[:_FIELDS_SHOWN]
+    def _packet(self, event: Datagram, parts: list[Part], *, in_full: bool = False) -> Any:
+        data, shown = bytes_of(event), parts if in_full else parts[:_FIELDS_SHOWN]
         # Fields that are not shown took time to read, which the page's size bounds too.
         self._store.spend(_BYTES_PER_FIELD * (len(parts) - len(shown)))
         return {
             "name": printable(event.message),
-            "hex": (data if blame else data[:_BYTES_SHOWN]).hex(),
+            "hex": (data if in_full else data[:_BYTES_SHOWN]).hex(),
             "size": len(data),
             "fields": shown,
             "moreFields": len(parts) - len(shown),
@@ -173,7 +178,7 @@ class Details:
         seen: dict[Network | None, set[int]] = {}
         for name, line in {(step.network, step.line) for step in steps}:
             seen.setdefault(scripts.network_at(name, line), set()).add(line)
-        is_clean = result.verdict is Verdict.PASS and not part.messages_left_out
+        is_clean = result.verdict is Verdict.PASS and not part.has_gaps
         is_clean &= all(step.verdict is Verdict.PASS for step in steps if isinstance(step, Popped))
         diagnostic = result.diagnostic
         ended_in = diagnostic and scripts.holder_of(diagnostic)

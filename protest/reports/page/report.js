@@ -86,19 +86,27 @@ function showSummary(summary) {
 
 // The ladder
 
+const VISIBLE_RUNG = ".with-pushes .rung, .rung:not(.push, .pop)";
+
 function rungRow(rung, trace, lastPeer) {
   const hasPacket = rung.packet !== undefined;
-  const text = element("span", "", rung.kind === "stray" ? "stray: " : "", rung.text);
-  if (hasPacket && lastPeer && rung.peer !== lastPeer) text.prepend(element("u", "", `[${rung.peer}] `));
+  const text = element("span", "", rung.text);
+  if (hasPacket && lastPeer && rung.peer !== lastPeer) {
+    const host = lastPeer.replace(/\d+$/, "");
+    text.prepend(element("u", "", `[${rung.peer.startsWith(host) ? `port ${rung.peer.slice(host.length)}` : rung.peer}] `));
+  }
   const depth = rung.depth > 5 ? `${rung.depth}│` : "│".repeat(Math.max(0, (rung.depth ?? 1) - 1));
+  const [network, ...state] = (rung.place ?? "").split(/(?= > |:)/);
+  const milliseconds = Math.max(0, rung.t - trace.origin) * 1000;
   const row = element(
     "div",
     `rung ${rung.kind}${hasPacket ? " packet" : ""}${rung.blamed ? " blamed" : ""}`,
-    element("span", "time", (rung.t * 1000).toFixed(rung.t < 100 ? 2 : 0)),
-    element("span", "place", element("span", "depth", depth), rung.place ?? ""),
+    element("span", "time", milliseconds.toFixed(milliseconds < 10000 ? 2 : 0)),
+    element("span", "place", element("span", "depth", depth), element("span", "network", network), ...state),
     element("div", "lane", text),
   );
   row.title = `${rung.text}${rung.place ? `\nin ${rung.place}, at PUSH depth ${rung.depth}` : ""}`;
+  row.isChosen = rung.chosen;
   return option(row, () => {
     if (hasPacket) showPacket(rung);
     if (rung.blamed) showScript(trace);
@@ -119,11 +127,11 @@ function showLadder(trace, summary) {
   const verdict = element("div", "verdict", summary.verdict.toUpperCase(), summary.reason && `: ${summary.reason}`);
   fill(ladder, [...before, verdict, ...rows(trace.after)]);
   byId("ladder-target").textContent = trace.before.find((rung) => rung?.peer)?.peer ?? summary.target;
-  byId("ladder-count").textContent =
-    counted(trace.messages, "message") + (trace.leftOut ? `, ${trace.leftOut.toLocaleString("en")} left out` : "");
+  const others = `, and ${trace.leftOut.toLocaleString("en")} ${trace.hasGaps ? "left out" : "in other tries"}`;
+  byId("ladder-count").textContent = counted(trace.messages, "message") + (trace.leftOut ? others : "");
   const packets = before.filter((row) => row.matches(".packet"));
-  const chosen = packets.findLast((row) => row.matches(".blamed")) ?? (summary.at ? packets.at(-1) : packets[0]);
-  (chosen ?? ladder.querySelector(".rung"))?.choose();
+  const chosen = packets.findLast((row) => row.isChosen) ?? (summary.at ? packets.at(-1) : packets[0]);
+  (chosen ?? ladder.querySelector(VISIBLE_RUNG))?.choose();
   if (summary.at) reveal(ladder, verdict);
   reveal(ladder, chosen);
 }
@@ -145,7 +153,7 @@ function showPacket(rung) {
   const rows = packet.fields.map(([path, value, start, end, isSuspect]) => {
     const steps = path.match(/\[\d+\]|[^.[]+/g) ?? [path];
     const place = end - start > 1 ? `bytes ${start}–${end - 1}` : `byte ${start}`;
-    const row = element("div", "field", element("b", "", steps.at(-1)), " ", value);
+    const row = element("div", "field", element("b", "", steps.at(-1), ":"), " ", value);
     row.cells = bytes.slice(start, end).flat();
     row.title = `${path}, ${place}`;
     row.style.setProperty("--level", steps.length - 1);
@@ -229,10 +237,10 @@ function showDiagram(network) {
   const svg = new DOMParser().parseFromString(drawing, "image/svg+xml").documentElement;
   const [nodes, edges] = store[network.marks] ?? ["", ""];
   for (const [prefix, letters] of [["n", nodes], ["e", edges]])
-    [...letters].forEach((letter, at) => svg.querySelector(`.${prefix}${at}`)?.classList.add(MARKS[letter]));
+    [...letters].forEach((letter, at) => all(`.${prefix}${at}`, svg).forEach((shape) => shape.classList.add(MARKS[letter])));
   // Shrunk to fit, but not until it is illegible.
   const { width, height } = svg.viewBox.baseVal;
-  const scale = Math.max(0.8, Math.min(1.05, (panel.clientWidth - 24) / width, (panel.clientHeight - 12) / height));
+  const scale = Math.max(0.8, Math.min(1.2, (panel.clientWidth - 24) / width, (panel.clientHeight - 12) / height));
   svg.setAttribute("width", width * scale);
   svg.setAttribute("height", height * scale);
   fill(panel, [svg]);
@@ -324,13 +332,28 @@ for (const button of all("#verdicts button"))
     filterCases();
   };
 for (const input of all(".tools input")) input.oninput = filterCases;
-byId("only-packets").onchange = ({ target }) => byId("ladder").classList.toggle("only-packets", target.checked);
+byId("pushes").onchange = ({ target }) => {
+  const ladder = byId("ladder");
+  ladder.classList.toggle("with-pushes", target.checked);
+  if (!ladder.querySelector('[tabindex="0"]')?.offsetParent) ladder.querySelector(VISIBLE_RUNG)?.choose();
+  reveal(ladder, ladder.querySelector('[tabindex="0"]'));
+};
 byId("theme").onclick = () => {
   const root = document.documentElement.dataset;
   const now = root.theme ?? (matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light");
   root.theme = now === "dark" ? "light" : "dark";
 };
+for (const panel of all(".panel")) {
+  const button = element("button", "", "⤢");
+  button.title = button.ariaLabel = "Enlarge this panel, or put it back";
+  button.onclick = () => {
+    panel.classList.toggle("enlarged");
+    byId("networks").onchange();
+  };
+  panel.querySelector("h3").append(button);
+}
 document.onkeydown = (event) => {
+  if (event.key === "Escape") document.querySelector(".enlarged h3 button")?.click();
   if (event.key === "/" && event.target !== byId("filter")) {
     event.preventDefault();
     byId("filter").focus();
@@ -339,7 +362,5 @@ document.onkeydown = (event) => {
 window.onhashchange = showLinked;
 
 // The list starts with the worst verdict; in a matrix, the overview comes first.
-if (!showLinked()) {
-  if (cases.length && !isMatrix) showCase(cases[0]);
-  else makeTabStop(cases[0]);
-}
+filterCases();
+if (!showLinked() && cases.length && !isMatrix) showCase(cases[0]);
