@@ -15,6 +15,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("network", metavar="NETWORK", help="my.atn, my.atn::name or a bundled name")
     parser.add_argument("--listen", required=True, metavar="[HOST:]PORT",
         help="where to serve (a bare PORT is loopback)")  # fmt: skip
+    options.add_fault_options(parser, searches=False)
     options.add_library_options(parser)
     options.add_machine_options(parser)
 

@@ -65,6 +65,19 @@ def add_machine_options(parser: argparse.ArgumentParser) -> None:
     add("--out", metavar="DIR", help="the run folder (a new one under protest-runs/)")
 
 
+def add_fault_options(parser: argparse.ArgumentParser, *, searches: bool) -> None:
+    add = parser.add_argument_group("faults").add_argument
+    add("--faults", metavar="NAME=VALUE,...",
+        help="at random, as in lose=0.1,duplicate=0.05,reorder=0.05,corrupt=0.01,delay=20ms",
+    )  # fmt: skip
+    add("--deck", metavar="EVENT,...",
+        help="one event a round: ok, or drop-, duplicate- or delay- with packet or ack",
+    )  # fmt: skip
+    if searches:
+        add("--explore", type=count, metavar="N",
+            help="try every deck with up to N faults; report the shortest that fails")  # fmt: skip
+
+
 def typed_params(arguments: argparse.Namespace) -> dict[str, str]:
     from protest.library import read_parameter_file
 

@@ -94,6 +94,20 @@ class Remarked(Step, tag="remark"):
     text: str
 
 
+class Fault(Event, tag="fault"):
+    """We did this to a datagram: after its `send` line, or before the `recv` lines that it gets."""
+
+    fault: str
+    """An event of `--deck`, or a name of `--faults`."""
+    direction: str
+    """`send` or `recv`"""
+    round: int | None
+    """Its place in the deck, from 1."""
+    peer: Address
+    message: str
+    hex: str
+
+
 class Spawned(Event, tag="spawn"):
     command: list[str]
 

@@ -37,6 +37,7 @@ class RunProgress(Observer):
     def __init__(self, terminal: Terminal) -> None:
         self._terminal = terminal
         self._cases = self._done = 0
+        self._search = ""
         self._began = time.monotonic()
 
     def began(self, cases: int, folder: Path) -> None:
@@ -44,6 +45,7 @@ class RunProgress(Observer):
 
     def judged(self, result: Result) -> None:
         self._done += not result.case
+        self._search = ""
         lines = [verdict_line(self._terminal, result)]
         for remark in result.remarks:
             if remark.kind != "warn":
@@ -53,9 +55,13 @@ class RunProgress(Observer):
     def notice(self, text: str) -> None:
         self._terminal.line(printable(text))
 
+    def searching(self, progress: str) -> None:
+        self._search = progress
+
     def waiting(self) -> None:
         elapsed = time.monotonic() - self._began
-        self._terminal.status(f"{self._done:,} of {counted(self._cases, 'case')}, {elapsed:.1f} s")
+        progress = self._search or f"{self._done:,} of {counted(self._cases, 'case')}"
+        self._terminal.status(f"{progress}, {elapsed:.1f} s")
 
     def finished(self, run: FinishedRun) -> None:
         terminal = self._terminal
@@ -71,7 +77,8 @@ class RunProgress(Observer):
             print_diagnostic(terminal, result)
         if more := notable[_DIAGNOSTICS_SHOWN:]:
             terminal.line(f"\n{len(more):,} more are in diagnostics.txt")
-        ending = "" if run.complete else ", interrupted"
+        ending = " of virtual time" if run.simulated else ""
+        ending += "" if run.complete else ", interrupted"
         terminal.line(f"\n{totals(terminal, run.results)} in {run.seconds:.2f} s{ending}")
         terminal.line(f"run folder: {printable(str(run.folder))}")
 

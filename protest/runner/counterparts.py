@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from protest.expressions.operators import as_text
 from protest.library import Case
-from protest.machine import Choices, Exit, Setup
+from protest.machine import Choices, Ending, Exit, Setup
 from protest.model.addresses import Address
 from protest.model.errors import EvaluationError
 from protest.model.events import ClientExited, Spawned
@@ -19,6 +19,7 @@ from protest.model.text import printable
 from protest.model.verdicts import Result, Verdict
 from protest.records import render_diagnostic
 from protest.runner.clients import CaseFolder, Process, filled
+from protest.runner.disturbances import Disturbance, FaultyDoorway
 from protest.runner.doorways import Doorway
 from protest.runner.judging import add_detail, results_of
 from protest.runner.mocks import Mock
@@ -34,6 +35,9 @@ class Counterpart(CaseFolder):
 
     party: Party
     was_started = False
+    culprit: Ending | None = None
+    """How another network ended, if that ended the case."""
+    _disturbance: Disturbance | None = None
 
     def __init__(self, stage: Stage, medium: Medium, setup: Setup) -> None:
         self.stage = stage
@@ -63,7 +67,18 @@ class Counterpart(CaseFolder):
     def amend(self, results: list[Result]) -> None:
         """Add what this side knows to the case's results."""
 
+    def disturb(self, disturbance: Disturbance) -> None:
+        """Before the start: the case is behind a faulty link."""
+        self._disturbance = disturbance
+
+    def _hear_last_words(self) -> None:
+        """The other side has ended, so nothing of its own can overtake what the link holds."""
+        self.party.drain()
+        if self._disturbance:
+            self._disturbance.link.flush(outbound=False)
+
     def _exited(self, exit: Exit) -> None:
+        self._hear_last_words()
         self.party.log(ClientExited, *exit)
         self.party.client_exited(exit)
 
@@ -78,6 +93,10 @@ class ListeningFor(Counterpart):
         self._doorway = doorway
         self._command = command
         self._process: Process | None = None
+
+    def disturb(self, disturbance: Disturbance) -> None:
+        super().disturb(disturbance)
+        self._doorway = FaultyDoorway(self._doorway, disturbance.medium)
 
     def start(self, party: Party, case: Case, attempt: int) -> None:
         party.doorway = self._doorway.socket
@@ -136,6 +155,11 @@ class Against(Counterpart):
         self._opener: Party | None = None
         self._failed: Result | None = None
 
+    def disturb(self, disturbance: Disturbance) -> None:
+        super().disturb(disturbance)
+        self.was_started = True  # it is there, even if we drop all that would activate it
+        self._ours = self._ours and FaultyDoorway(self._ours, disturbance.medium)
+
     def start(self, party: Party, case: Case, attempt: int) -> None:
         if self._ours is None:
             self._mock = Mock(self._theirs, self._other, self._new_party, self._ended)
@@ -183,9 +207,9 @@ class Against(Counterpart):
             self._exited(Exit(int(broke), result.reason))
         elif broke or other.failure:
             # What it sent on its way out may still decide the case, which then ended first.
-            self.party.drain()
+            self._hear_last_words()
             if self.party.running:
-                self._failed = result
+                self._failed, self.culprit = result, other.machine.endings[-1]
                 verb = "erred" if result.verdict is Verdict.ERROR else "failed"
                 self.party.abort(
                     Verdict.ERROR, f"{result.name} (--against) {verb} first: {result.reason}"

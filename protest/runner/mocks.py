@@ -12,6 +12,7 @@ from protest.model.errors import EvaluationError
 from protest.model.limits import ACTIVATIONS, REMARKS
 from protest.model.verdicts import Verdict
 from protest.runner.clients import CaseFolder
+from protest.runner.disturbances import FaultyDoorway, FaultyPeers
 from protest.runner.doorways import Doorway
 from protest.runner.judging import results_of
 from protest.runner.options import RunOptions
@@ -74,6 +75,7 @@ def serve_mock(name: str, options: RunOptions, observer: Observer) -> None:
     library = Library(finder, settings)
     case = network_arguments(library, library.network(name))
     settings.require_all_taken()
+    options.link_faults()
     address = address_option("--listen", options.listen or "", [case.network])
 
     async def main() -> None:
@@ -87,17 +89,26 @@ def serve_mock(name: str, options: RunOptions, observer: Observer) -> None:
 
 async def _serve(stage: Stage, doorway: Doorway, case: Case) -> None:
     options, logger, files = stage.options, stage.logger, _SharedFolder()
+    medium, faulty = stage.medium, None
+    if faults := options.link_faults():
+        faulty = FaultyPeers(stage, faults, case)
+        medium, doorway = faulty.medium, FaultyDoorway(doorway, faulty.medium)
 
     def new_party(peer: Address, number: int) -> Party:
         name = f"{case.name} #{number} {peer}"
         setup = Setup(name, options.timeout, options.patience, peer, listening=True)
         choices = Choices(f"{stage.seed} {number}", stage.salt)
-        party = Party(stage.medium, setup, choices, options.limit_for(case.limit), logger)
+        party = Party(medium, setup, choices, options.limit_for(case.limit), logger)
         party.client = files
+        if faulty:
+            faulty.watch(party)
         return party
 
     def record(party: Party) -> None:
-        for result in results_of(party):
+        results = results_of(party)
+        if faulty:
+            faulty.excuse(party, results)
+        for result in results:
             notable = result.verdict is not Verdict.PASS
             logger.add(
                 result, stage.medium.now(), keep=notable and len(logger.record.tests) < REMARKS

@@ -4,8 +4,11 @@ import shlex
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from protest.library import Settings, Typed
+from protest.model.errors import UsageError
+from protest.world import Faults, parse_deck, parse_rates
 
 DEFAULT_TIMEOUT = 2.0
 DEFAULT_LIMIT = 60.0
@@ -34,9 +37,28 @@ class RunOptions(Struct, kw_only=True, omit_defaults=True):
     patience: float = 1.0
     repeat: int = 1
     disruptive: bool = False
+    faults: str | None = None
+    deck: str | None = None
+    explore: int | None = None
 
     def settings(self, swept: dict[str, str]) -> Settings:
         return Settings({name: Typed(text) for name, text in (self.params | swept).items()})
+
+    def link_faults(self) -> Faults | None:
+        """What the first try of each case meets. Raises UsageError."""
+        given = {"--faults": self.faults, "--deck": self.deck, "--explore": self.explore}
+        named = [option for option, value in given.items() if value is not None]
+        if len(named) > 1:
+            raise UsageError(f"{' and '.join(named)} each choose the faults; give one of them")
+        try:
+            if self.faults is not None:
+                return parse_rates(self.faults)
+            return parse_deck(self.deck or "") if named else None
+        except ValueError as error:
+            raise UsageError(f"{named[0]}: {error}") from None
+
+    def with_deck(self, deck: str | None) -> "RunOptions":
+        return replace(self, faults=None, deck=deck, explore=None) if deck else self
 
     def limit_for(self, declared: float | None) -> float:
         return (self.limit or declared or DEFAULT_LIMIT) * self.patience
@@ -54,6 +76,9 @@ class RunOptions(Struct, kw_only=True, omit_defaults=True):
             ("--limit", self.limit and f"{self.limit:g}s"),
             ("--patience", self.patience != 1 and f"{self.patience:g}"),
             ("--repeat", self.repeat > 1 and str(self.repeat)),
+            ("--faults", self.faults),
+            ("--deck", self.deck),
+            ("--explore", self.explore and str(self.explore)),
             ("--seed", str(seed)),
         ]
         words = [word for option, value in valued if value for word in (option, value)]

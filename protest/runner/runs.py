@@ -26,6 +26,8 @@ class FinishedRun(Struct):
     results: list[Result]
     seconds: float
     complete: bool
+    simulated: bool = False
+    """Its seconds are those of virtual time."""
 
     @property
     def exit_status(self) -> int:
@@ -46,6 +48,7 @@ def run_tests(
 def check_combination(options: RunOptions) -> None:
     if sum(each is not None for each in (options.target, options.listen, options.against)) != 1:
         raise UsageError("say what to test with one of --target, --listen and --against")
+    options.link_faults()
     if options.simulate and options.against is None:
         raise UsageError("--simulate runs both sides in virtual time, so it goes with --against")
     if options.spawn is not None:
@@ -79,4 +82,4 @@ async def _run(
             Schedule(Trials(stage, target, doorway), cases, is_local).run()
         )
     record = stage.logger.record
-    return FinishedRun(stage.logger.folder, record.tests, record.seconds, complete)
+    return FinishedRun(stage.logger.folder, record.tests, record.seconds, complete, options.simulate)

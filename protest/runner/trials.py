@@ -7,10 +7,10 @@ from msgspec import Struct
 from protest.library import Case
 from protest.machine import Choices, Setup
 from protest.model.addresses import Address
-from protest.model.medium import Medium
 from protest.model.verdicts import Result, Verdict
 from protest.runner.clients import split_command
 from protest.runner.counterparts import Against, Counterpart, ListeningFor
+from protest.runner.disturbances import Disturbance
 from protest.runner.doorways import Doorway
 from protest.runner.judging import (
     add_detail,
@@ -23,6 +23,9 @@ from protest.runner.liveness import Answer, Liveness
 from protest.runner.parties import Party
 from protest.runner.plans import Planned
 from protest.runner.stage import Stage
+from protest.world import Faults
+
+_BETWEEN_CLIENTS = 0.01
 
 
 class Trial(Struct):
@@ -31,6 +34,7 @@ class Trial(Struct):
     results: list[Result]
     missed: set[str] = set()
     """The names of the rows that blame the target for a missed deadline."""
+    disturbance: Disturbance | None = None
 
 
 def untried(planned: Planned, verdict: Verdict, reason: str) -> Trial:
@@ -54,6 +58,8 @@ class Trials:
         self._liveness: dict[int, Liveness] = {}
         self._playing: dict[Party, Liveness | None] = {}
         self._anything_heard = False
+        self._starting = asyncio.Lock()
+        self._faults = stage.options.link_faults()
 
     def _liveness_of(self, probe: Case | None) -> Liveness | None:
         if probe is None or self._target is None:
@@ -77,7 +83,19 @@ class Trials:
             if liveness and liveness.death and not party.machine.heard:
                 party.abort(Verdict.INCONCLUSIVE, death.why_not)
 
-    async def run(self, planned: Planned, attempt: int = 1) -> Trial:
+    def is_dead(self, planned: Planned) -> bool:
+        liveness = self._liveness_of(planned.alive)
+        return bool(liveness and liveness.death)
+
+    async def run(
+        self,
+        planned: Planned,
+        attempt: int = 1,
+        faults: Faults | None = None,
+        *,
+        traced: bool = True,
+    ) -> Trial:
+        """Without `faults`, it meets those that the options name."""
         liveness = self._liveness_of(planned.alive)
         exclusive = planned.network.has_flag("exclusive")
         if liveness and (exclusive or liveness.death):
@@ -85,7 +103,12 @@ class Trials:
             if not before.alive:
                 verdict = Verdict.ERROR if before.error else Verdict.INCONCLUSIVE
                 return untried(planned, verdict, before.error or f"not run: {before.why_not}")
-        party, counterpart = await self.play(planned, attempt, self.stage.medium, liveness)
+        disturbance = None
+        if faults := faults or self._faults:
+            disturbance = Disturbance(
+                self.stage, faults, planned.case, planned.name, planned.seed_name, traced=traced
+            )
+        party, counterpart = await self.play(planned, attempt, disturbance, liveness, traced=traced)
         endings, results = party.machine.endings, results_of(party)
         counterpart.amend(results)
         rows = [
@@ -96,6 +119,7 @@ class Trials:
             answer = await liveness.answer()
         else:
             proven = counterpart.was_started or party.machine.heard > 0
+            proven |= bool(disturbance and disturbance.has_heard)
             answer = Answer(proven, "" if proven else "nothing shows that the other side is alive")
         if answer.error:
             results[-1].verdict, results[-1].reason = Verdict.ERROR, answer.error
@@ -106,16 +130,27 @@ class Trials:
                     doubt(result, answer.why_not or answer.error)
             if blamed and results[-1].verdict is not Verdict.ERROR:
                 _blame_for_death(results[-1], party, answer)
-                return Trial(results)
-        return Trial(
-            results, {result.name for ending, result in rows if missed_a_deadline(ending, result)}
-        )
+                rows = []  # a death is not tried again
+        if disturbance:
+            disturbance.excuse(results, counterpart.culprit)
+        missed = {result.name for ending, result in rows if missed_a_deadline(ending, result)}
+        return Trial(results, missed, disturbance)
 
     async def play(
-        self, planned: Planned, attempt: int, medium: Medium, liveness: Liveness | None
+        self,
+        planned: Planned,
+        attempt: int,
+        disturbance: Disturbance | None,
+        liveness: Liveness | None,
+        *,
+        traced: bool,
     ) -> tuple[Party, Counterpart]:
-        stage, options = self.stage, self.stage.options
+        stage, options, medium = self.stage, self.stage.options, self.stage.medium
         setup = Setup(planned.name, options.timeout, options.patience, self._target)
+        if self._command:
+            # Starting a process blocks, so clients that already run are answered in between.
+            async with self._starting:
+                await asyncio.sleep(_BETWEEN_CLIENTS)
         doorway = self._doorway
         if doorway and not self.shares_doorway:
             doorway = Doorway(medium, Address(doorway.address.host, 0))
@@ -126,7 +161,13 @@ class Trials:
             counterpart = ListeningFor(stage, medium, setup, doorway, self._command)
         choices = Choices(f"{stage.seed} {planned.seed_name}", f"{stage.salt} {attempt}")
         limit = options.limit_for(planned.case.limit)
-        party = Party(medium, counterpart.setup, choices, limit, stage.logger)
+        logger = stage.logger if traced else None
+        party = Party(
+            disturbance.medium if disturbance else medium, counterpart.setup, choices, limit, logger
+        )
+        if disturbance:
+            disturbance.watch(party)
+            counterpart.disturb(disturbance)
         ended: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         party.on_end = lambda: _end(ended, doorway)
         self._playing[party] = liveness
@@ -137,6 +178,8 @@ class Trials:
             party.abort(Verdict.INCONCLUSIVE, "interrupted")
             del self._playing[party]
             self._anything_heard |= party.machine.heard > 0
+            if disturbance:
+                disturbance.stop()
             counterpart.stop()
             if doorway and not self.shares_doorway:
                 doorway.socket.release()
