@@ -69,6 +69,11 @@ class Lowering:
         for state, own, anywhere, quiet_port in self._unfinished:
             state.set_arcs(own, anywhere, quiet_port)
 
+    def arcs(self) -> list[Arc]:
+        """Each arc and `expect`, in written order, but for those that are failures."""
+        arcs = {arc for _, own, anywhere, _ in self._unfinished for arc in (*own, *anywhere)}
+        return sorted((arc for arc in arcs if not arc.fails), key=lambda arc: arc.site.line)
+
     def _arc(self, written: syntax.Arc) -> Arc:
         self._line = self._line_of(written.offset)
         arc = self._test(written.test)

@@ -2,7 +2,7 @@
 
 import ast
 from functools import cached_property
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from protest.codec import Format
 from protest.expressions import (
@@ -29,6 +29,9 @@ from protest.model.errors import (
 )
 from protest.model.messages import Malformed, Message, Record
 from protest.model.sources import Source
+
+if TYPE_CHECKING:
+    from protest.language.systems import System
 
 BUDGET = Budget()
 """Shared by all scripts, since one runs at a time."""
@@ -66,6 +69,8 @@ class Module:
         self.definitions: dict[str, syntax.Constant | syntax.Function | syntax.Network] = {}
         self.networks: dict[str, Network] = {}
         self.own_networks: list[Network] = []
+        self.systems: dict[str, System] = {}
+        self.own_systems: list[System] = []
         self.parameters: list[syntax.Constant] = []
         self.imports: list[Module] = []
         self.formats: dict[str, Format] = {}
@@ -83,6 +88,8 @@ class Module:
         for definition in definitions:
             if isinstance(definition, syntax.Import):
                 self._import(definition)
+            elif isinstance(definition, syntax.System):
+                self._system(definition)
             elif not isinstance(definition, syntax.UseFormat):
                 self._declare(definition.name, definition)
                 if isinstance(definition, syntax.Network):
@@ -116,6 +123,16 @@ class Module:
         for network in self.own_networks:
             network.check_header()
             network.check_ports(is_root=network.is_test or network.name == "alive")
+        for system in self.own_systems:
+            system.check()
+
+    def _system(self, written: syntax.System) -> None:
+        from protest.language.systems import System  # few scripts need it
+
+        if written.name.text in self.systems:
+            self.report(written.name, f"there is already a system '{written.name.text}'")
+        self.systems[written.name.text] = system = System(self, written)
+        self.own_systems.append(system)
 
     def report(self, word: syntax.Word, message: str) -> None:
         self.problems.append(self.source.problem(word.offset, message))
@@ -145,6 +162,10 @@ class Module:
             return
         self.imports.append(other)
         for there, here in statement.names:
+            if there.text in other.systems:
+                self.systems[here.text] = other.systems[there.text]
+                if there.text not in other.definitions:
+                    continue
             if there.text not in other.definitions:
                 if there.text not in other.unread_words:
                     hint = did_you_mean(there.text, other.definitions)

@@ -262,7 +262,40 @@ class Function(Struct):
     body: Expression
 
 
-Definition = UseFormat | Import | Constant | Function | Network
+class Link(Struct):
+    offset: int
+    ends: list[tuple[Word, Word | None]]
+    """Two parties, each with its port if one is named."""
+    options: dict[str, Expression | None] = {}
+
+
+class Claim(Struct):
+    """`invariant` or `property`"""
+
+    kind: str
+    condition: Expression
+    text: str
+    purpose: str
+
+
+class Abstraction(Struct):
+    call: Call
+    mapping: list[tuple[Expression, Expression]] = []
+
+
+class System(Struct):
+    name: Word
+    parameters: list[Parameter]
+    purpose: str = ""
+    members: list[tuple[Word, Expression]] = []
+    """Its parties, and the values that it names."""
+    links: list[Link] = []
+    patient: list[Word] = []
+    claims: list[Claim] = []
+    abstraction: Abstraction | None = None
+
+
+Definition = UseFormat | Import | Constant | Function | Network | System
 
 
 class Script(Struct):

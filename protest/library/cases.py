@@ -65,6 +65,8 @@ def _selected(library: Library, selection: Selection, to_run: bool) -> Iterator[
         networks = library.module(library.finder.read(script.path)).own_networks
         tests = [network for network in networks if network.is_test]
         names += [network.name for network in networks]
+        if not to_run:
+            names += library.module(library.finder.read(script.path)).systems
         # A network that is asked for by name is run as a test.
         for network in networks if selection.name else tests:
             if selection.name in ("", network.name):

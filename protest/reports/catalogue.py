@@ -27,6 +27,9 @@ def print_bundled(terminal: Terminal, finder: Finder) -> None:
             alone = len(tests) <= 1 and network.name.text == path.stem
             shown = name if alone else f"{name}.{network.name.text}"
             lines += _entry(terminal, shown + ("[...]" if network.each else ""), network)
+        for system in (each for each in definitions if isinstance(each, syntax.System)):
+            alone = system.name.text == path.stem
+            lines += _entry(terminal, name if alone else f"{name}.{system.name.text}", system)
     lines.append("\nFor the cases and parameters of one suite: protest list tftp.server")
     terminal.line("\n".join(lines))
 
@@ -42,6 +45,8 @@ def print_cases(terminal: Terminal, library: Library, names: Sequence[str]) -> N
         lines += _entry(terminal, last, network.syntax)
     for network in () if cases else (each for module in modules for each in module.own_networks):
         lines += _entry(terminal, network.name, network.syntax)
+    for system in (each for module in modules for each in module.own_systems):
+        lines += _entry(terminal, system.name, system.syntax)
     parameters = {n: each for module in modules for n, each in module.all_parameters.items()}
     lines += ["\nparameters (-p NAME=VALUE):"] if parameters else []
     for name, parameter in parameters.items():
@@ -50,13 +55,16 @@ def print_cases(terminal: Terminal, library: Library, names: Sequence[str]) -> N
     terminal.line("\n".join([*lines, f"\n{counted(len(cases), 'case')}"]))
 
 
-def _entry(terminal: Terminal, name: str, network: syntax.Network) -> Iterable[str]:
+def _entry(terminal: Terminal, name: str, network: syntax.Network | syntax.System) -> Iterable[str]:
     parameters = ", ".join(
         f"{each.name.text} = {_written(each.default)}" if each.default else each.name.text
         for each in network.parameters
     )
-    marks = [f"{network.level} {network.cites}"] if network.cites else []
-    marks += sorted(network.flags) if network.is_test else ["a network, for mock and --against"]
+    if isinstance(network, syntax.System):
+        marks = ["a system, for verify"]
+    else:
+        marks = [f"{network.level} {network.cites}"] if network.cites else []
+        marks += sorted(network.flags) if network.is_test else ["a network, for mock and --against"]
     signature = printable(f"({parameters})") if parameters else ""
     requirement = terminal.styled(", ".join(marks), DIM)
     yield f"{terminal.styled(name, BOLD)}{signature}  {requirement}".rstrip()

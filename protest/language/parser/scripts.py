@@ -9,7 +9,7 @@ from protest.language.parser.networks import header_of, parse_network
 from protest.model.errors import Problem, did_you_mean
 from protest.model.sources import Source
 
-TOP_LEVEL = ("format", "from", "const", "param", "def", "network", "test")
+TOP_LEVEL = ("format", "from", "const", "param", "def", "network", "test", "system")
 
 
 def parse_script(
@@ -24,6 +24,8 @@ def parse_script(
             elif headers_only:
                 if line.head.keyword()[0] in ("network", "test"):
                     definitions.append(_definition(header_of(line), mistakes))
+                elif line.head.keyword()[0] == "system":
+                    definitions.append(_definition(line, mistakes))
             else:
                 definitions.append(_definition(line, mistakes))
     return syntax.Script(source, definitions, mistakes.unread_words)
@@ -33,6 +35,10 @@ def _definition(line: Line, mistakes: Mistakes) -> syntax.Definition:
     keyword, rest = line.head.keyword()
     if keyword in ("network", "test"):
         return parse_network(line, mistakes)
+    if keyword == "system":
+        from protest.language.parser.systems import parse_system  # few scripts need it
+
+        return parse_system(line, mistakes)
     if keyword not in TOP_LEVEL:
         choices = "; a script holds " + ", ".join(TOP_LEVEL)
         hint = did_you_mean("from" if keyword == "import" else keyword, TOP_LEVEL) or choices
