@@ -68,6 +68,8 @@ def _read(name: str, text: str, default: Any) -> Any:
         if isinstance(default, bytes) and isinstance(value, str):
             return value.encode(errors="surrogateescape")
         return value
+    if isinstance(value, str) and isinstance(default, int | float) and len(value) < len(text):
+        return _read(name, value, default)  # JSON can spell 200ms only in quotes
     if text.lower() in _TRUTH and (isinstance(default, bool) or text.lower() in ("true", "false")):
         return _TRUTH[text.lower()]
     if isinstance(default, list | tuple) and not isinstance(value, list | tuple | range):
