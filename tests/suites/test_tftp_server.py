@@ -152,7 +152,7 @@ FAILS = [
     ("negotiation.oack_rejected", v.SENDER_IGNORES_ERRORS),
     (
         "negotiation.options_stay_in_their_transfer",
-        remembers("size", f'str({SIZE} or "")')
+        remembers("size", f'str({SIZE} or "") or kept or ""')
         + server(
             "content, block_size(oack),",
             'content, to_int((kept or b"").decode()) or block_size(oack),',
@@ -273,6 +273,14 @@ def test_a_fault_is_flagged(case, edits, verdict):
 def test_an_unusual_server_does_not_fail(name):
     found = faults.not_passed(against(UNUSUAL[name], exclude=["many_blocks"]))
     assert {case: it for case, it in found.items() if it not in ("warn", "skip")} == {}
+
+
+def test_a_server_need_not_serve_two_clients_at_once():
+    taken = 'recv any if read_file("busy") -> pop'
+    push = "            push serve_read(request)\n"
+    busy = f'            write_file("busy", "yes")\n{push}            write_file("busy", "")\n'
+    finished = against(listener(taken) + server(push, busy), exclude=["many_blocks"])
+    assert set(verdicts(finished).values()) == {"pass", "warn"}
 
 
 def test_a_server_without_our_files_gets_advice():
