@@ -22,6 +22,7 @@ from protest.codec.shapes import (
     Sized,
 )
 from protest.codec.unpacking import ShapeReader
+from protest.codec.wire import Mismatch, left_over
 from protest.codec.writer import Program, end_of, start_of
 from protest.model.limits import RECORD_DEPTH
 
@@ -47,6 +48,26 @@ def message_decoder(program: Program, layout: Layout, traced: bool) -> Callable[
     writer.make_record(raw="data")
     code.line("return record")
     return code.function("data, trace" if traced else "data")
+
+
+def decode_as(program: Program, name: str, data: bytes) -> Any:
+    """`decode(Type, data)` in a formula: the bytes are read as if they were a whole packet."""
+    layout = program.schema.layouts[name]
+    program.budget.step()
+    decode = program.namespace[
+        program.lazily(_nested_decoder, layout, program.schema.endian, False)
+    ]
+    context: list[Any] = [{}] * layout.uses_names
+    context += [0] * layout.recursive + [None] * len(layout.inherited)
+    try:
+        record, end = decode(data, 0, len(data), *context)
+        if end != len(data):
+            raise left_over(len(data) - end)
+    except Mismatch as error:
+        raise Mismatch(
+            f"{data[:16].hex(' ')}{' ...' * (len(data) > 16)} is no {name}: {error}"
+        ) from None
+    return record
 
 
 def _nested_decoder(

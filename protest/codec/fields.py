@@ -62,7 +62,9 @@ class FieldReader:
         self.declared = declared
         self.layout = layout
         self.specs = specs
-        self.formulas = FormulaReader(declared.problems, layout, declared.params, declared.enums)
+        self.formulas = FormulaReader(
+            declared.problems, layout, declared.params, declared.enums, declared.layouts
+        )
         self.earlier: set[str] = set()
         self.current = ""
         self.filled_cases: dict[str, dict[int, Keys]] = {}

@@ -40,11 +40,13 @@ class FormulaReader(Translator):
         layout: Layout,
         params: Collection[str],
         enums: dict[str, dict[str, int]],
+        layouts: Collection[str],
     ) -> None:
         super().__init__(problems)
         self.layout = layout
         self.params = params
         self.enums = enums
+        self.layouts = layouts
         self.loops = False
         self.parent_reads: list[tuple[Ref, Problem]] = []
         self.reads_item_itself = False
@@ -122,6 +124,12 @@ class FormulaReader(Translator):
                 for other in others:
                     total = ast.BinOp(total, ast.Add(), self._measure(name, other))
                 return total
+            case "decode", [ast.Name(id=layout) as named, data]:
+                if layout not in self.layouts:
+                    hint = did_you_mean(layout, self.layouts)
+                    return self.report(named, f"unknown type '{layout}'{hint}")
+                self.loops = True
+                return nodes.call("decode_as", nodes.constant(layout), self.visit(data))
             case "peek", []:
                 return self._use(Ref("peek"))
             case "peek", [count]:
