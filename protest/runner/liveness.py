@@ -16,7 +16,8 @@ from protest.transport import LiveMedium
 
 PROBE_NAME = "(alive)"
 _PROBES = 3
-"""One lost packet must not pass for a death. They overlap, a quarter of `--timeout` apart."""
+"""One lost packet must not pass for a death. They overlap, a quarter of `--timeout` apart,
+unless they bind a fixed port."""
 
 
 class Answer(Struct):
@@ -35,6 +36,7 @@ class Liveness:
         self.death: Answer | None = None
         self._stage = stage
         self._probe = probe
+        self._takes_turns = probe.network.has_fixed_port
         self._target = target
         self._on_death = on_death
         self._answer: asyncio.Future[Answer] | None = None
@@ -44,17 +46,23 @@ class Liveness:
         self._knock: Socket | None = None
         self._count = 0
 
-    def ask(self) -> "asyncio.Future[Answer]":
+    def ask(self) -> None:
+        """Start probing while cases run, unless the probe needs a port that one of them holds."""
+        if not self._takes_turns:
+            self._pending_answer()
+
+    def _pending_answer(self) -> "asyncio.Future[Answer]":
         if self._answer is None or (self._answer.done() and not self.death):
             self._answer, self._parties = asyncio.get_running_loop().create_future(), []
             medium, options = self._stage.medium, self._stage.options
             gap = options.timeout * options.patience / 4
-            starts = (medium.now() + gap * index for index in range(_PROBES))
+            at_once = 1 if self._takes_turns else _PROBES
+            starts = (medium.now() + gap * index for index in range(at_once))
             self._alarms = [medium.call_at(when, self._send_probe) for when in starts]
         return self._answer
 
     async def answer(self) -> Answer:
-        await self._stage.medium.until(answer := self.ask())
+        await self._stage.medium.until(answer := self._pending_answer())
         return answer.result()
 
     def _send_probe(self) -> None:
@@ -86,12 +94,18 @@ class Liveness:
             self._conclude(Answer(True))
         elif errors:
             self._conclude(Answer(False, error=f"in alive: {errors[0]}"))
+        elif faults and faults[-1].outcome.verdict is Verdict.SKIP and faults[-1].outcome.reason:
+            why = faults[-1].outcome.reason
+            self._conclude(Answer(False, f"the alive probe cannot be sent: {why}"))
         elif len(ended) == _PROBES:
             strays = [stray for party in ended for stray in party.machine.strays]
             elsewhere = f", though {strays[-1]._source} did" if strays else ""
             self._conclude(
                 Answer(False, f"{self._target} does not answer the alive probe{elsewhere}")
             )
+        elif self._takes_turns and self._answer and not self._answer.done():
+            medium = self._stage.medium
+            self._alarms.append(medium.call_at(medium.now(), self._send_probe))
 
     def _conclude(self, answer: Answer) -> None:
         if self._answer is None or self._answer.done():
