@@ -7,7 +7,7 @@ from protest.model.messages import Malformed
 from tests.codec.helpers import ROOT, afresh, bundled
 
 SHARED = ROOT.parent / "shared"
-FORMATS = ("tftp", "dns", "coap", "ntp", "stun")
+FORMATS = ("tftp", "dns", "coap", "ntp", "stun", "dhcp")
 CAPTURES = sorted(p for p in SHARED.glob("*captures/*.pcap*") if p.name.startswith(FORMATS))
 LINKS = {
     0: dpkt.loopback.Loopback,

@@ -1,0 +1,191 @@
+"""Faults to plant in the reference DHCP server: the case that finds each, its verdict, edits."""
+
+OFFER = 'reply_to(request, "offer", LEASE + PARAMETERS, host)'
+ACK = 'reply_to(request, "ack", LEASE + PARAMETERS, own)'
+NAK_OPTIONS = '[option("message", b"not your address")]'
+CHOICE = "own or (wanted if wanted in free else first(free + stale))"
+CLAIM = "if claimed == own:"
+REFUSAL = "elif own or selected or not is_local(claimed):"
+IDENTITY = '(setting(request, "client_id") or request.chaddr[:request.hlen]).hex()'
+RELEASE = 'request.type == "release" and request.ciaddr == own:'
+FREE = 'bindings[own] = ("free", client)'
+DISCOVER = 'if request.type == "discover":'
+SERVING = "    state serving end:\n"
+TO_RELAY = "send reply to address(request.giaddr, local(peer).port)"
+TO_HOST = "send reply to address(request.ciaddr, local(peer).port + 1)"
+TO_ALL = "send reply on link to address(EVERYONE, local(peer).port + 1)"
+
+
+def field(text):
+    return "    padding=bytes(50),\n", f"    padding=bytes(50),\n    {text},\n"
+
+
+def adding(options):
+    return "+ options + [END]", f"+ options + {options} + [END]"
+
+
+def echoing(code):
+    return adding(f'[each for each in request.options if each.code == "{code}"]')
+
+
+def before_all(arc, action):
+    return SERVING, f"{SERVING}        {arc} -> serving:\n            {action}\n"
+
+
+def granting_any(condition):
+    """It acknowledges whatever address is claimed."""
+    grant = 'push deliver(request, reply_to(request, "ack", LEASE, claimed))'
+    return CLAIM, f"if {condition}:\n            {grant}\n        el{CLAIM}"
+
+
+CARELESS_OFFER = (
+    "send BootReply(xid=to_int(raw(bad)[4:8]) or 0, options=[type_option('offer'), END])"
+)
+
+FAULTS = [
+    ("fields.hardware_address[offer]", "fail", ("hlen=request.hlen", "hlen=16")),
+    ("fields.hardware_address[offer]", "fail", ("xid=request.xid", "xid=request.xid ^ 1")),
+    ("fields.hardware_address[ack]", "fail", field("op=1")),
+    ("fields.hardware_address[nak]", "fail", ("chaddr=request.chaddr,", "chaddr=b'other',")),
+    ("fields.flags_and_giaddr[ack]", "fail", ("broadcast=request.broadcast", "broadcast=0")),
+    ("fields.unused_addresses[offer]", "fail", field("ciaddr=yiaddr")),
+    ("fields.unused_addresses[nak]", "fail", field("siaddr=server")),
+    ("fields.hops_and_secs", "warn", field("secs=request.secs")),
+    ("fields.usable_address[offer]", "fail", ("range(100, 150)", "[255, 254]")),
+    (
+        "fields.usable_address[ack]",
+        "fail",
+        ('"subnet_mask", ip(MASK)', '"subnet_mask", ip(MASK)[::-1]'),
+    ),
+    ("fields.terminated_names", "fail", field("sname=b'x' * 64")),
+    ("options.server_identifier[offer]", "fail", (", chosen(server)]", "]")),
+    ("options.server_identifier[offer]", "fail", ("options + [END]", "options")),
+    ("options.lease_time[ack]", "fail", (ACK, ACK.replace("LEASE + ", ""))),
+    ("options.lease_time[offer]", "fail", ('pack("I", 3600)', 'pack("I", 0)')),
+    ("options.timers[default]", "fail", ("3150", "3600")),
+    ("options.client_options_not_returned[ack]", "fail", echoing("requested_address")),
+    ("options.client_options_not_returned[nak]", "fail", echoing("max_size")),
+    ("options.client_identifier", "fail", adding('[option("client_id", b"\\0protest")]')),
+    ("options.bare_nak", "fail", (NAK_OPTIONS, "LEASE")),
+    ("options.nak_message", "warn", (NAK_OPTIONS, "[]")),
+    ("options.mask_before_router", "fail", (OFFER, OFFER.replace("ERS", "ERS[::-1]"))),
+    ("options.requested_once", "fail", adding("PARAMETERS[1:]")),
+    ("options.unknown_parameter", "fail", adding('[option("dns_server", b"")]')),
+    ("options.message_size", "fail", ("bytes(50)", "bytes(400)")),
+    ("options.padding[offer]", "warn", ("bytes(50)", "b'left over'")),
+    ("allocation.offered_address_granted", "fail", (ACK, ACK.replace("own", "POOL[-1]"))),
+    ("allocation.offered_parameters_granted", "warn", (ACK, ACK.replace("ERS", "ERS[:1]"))),
+    (
+        "allocation.retransmitted_request",
+        "fail",
+        (CLAIM, 'if claimed == own and bindings[own][0] != "leased":'),
+    ),
+    ("allocation.other_server_selected", "fail", ("selected not in [None, server]", "False")),
+    ("allocation.leased_address_not_offered", "fail", ("wanted in free", "wanted in POOL")),
+    ("allocation.leased_address_not_granted", "fail", granting_any("selected and claimed != own")),
+    ("allocation.offer_reserved", "warn", ("first(free + stale)", "first(stale + free)")),
+    ("allocation.current_address_offered", "warn", (CHOICE, "first(free)")),
+    ("allocation.previous_address_offered", "warn", (FREE, FREE.replace("client", "'nobody'"))),
+    ("allocation.released_address_available", "warn", (RELEASE, "False:")),
+    (
+        "allocation.release_by_another",
+        "fail",
+        (RELEASE, 'request.type == "release":'),
+        (FREE, FREE.replace("own", "request.ciaddr")),
+    ),
+    ("allocation.identifiers_differ", "fail", (IDENTITY, "request.chaddr.hex()")),
+    ("allocation.identifier_moves", "fail", (IDENTITY, f"{IDENTITY} + request.chaddr.hex()")),
+    ("allocation.declined_address", "fail", ('("declined", "nobody")', '("free", "nobody")')),
+    ("configured.reboot", "fail", (CLAIM, "if claimed == own and selected:")),
+    ("configured.reboot_with_wrong_address[foreign]", "fail", granting_any("not selected")),
+    ("configured.reboot_with_wrong_address[leased]", "warn", (REFUSAL, "elif selected:")),
+    ("configured.reboot_of_unknown_client", "fail", (REFUSAL, "else:")),
+    ("configured.renewal", "fail", (TO_HOST, TO_HOST.replace("request.ciaddr", "server"))),
+    ("configured.rebinding", "fail", ("wanted or request.ciaddr", "wanted or NOWHERE")),
+    ("configured.rebinding_by_another", "fail", granting_any("not wanted")),
+    ("configured.inform", "fail", ('"ack", PARAMETERS', '"ack", LEASE')),
+    ("addressing.relayed_lease[ack,0]", "fail", ("broadcast=request.broadcast", "broadcast=1")),
+    ("addressing.relayed_nak", "fail", ("replace(nak, broadcast=1)", "nak")),
+    ("addressing.relay_port", "fail", (TO_RELAY, "send reply")),
+    (
+        "robustness.unusual_discover[type_last]",
+        "fail",
+        (DISCOVER, DISCOVER.replace(":", ' and request.options[0].code == "message_type":')),
+    ),
+    (
+        "robustness.overloaded_request",
+        "warn",
+        ('wanted = setting(request, "requested_address")', "wanted = None"),
+    ),
+    ("robustness.not_a_request[offer]", "fail", (DISCOVER, "if request.type in [1, 2]:")),
+    (
+        "robustness.bootreply",
+        "warn",
+        before_all("recv BootReply as request", "push serve(request, {})"),
+    ),
+    (
+        "robustness.release_unanswered",
+        "fail",
+        (FREE, f'{FREE}\n        push deliver(request, reply_to(request, "ack", []))'),
+    ),
+    ("robustness.wrong_cookie", "fail", before_all("recv malformed as bad", CARELESS_OFFER)),
+    (
+        "robustness.ill_formed[cut inside file]",
+        "fail",
+        before_all("recv malformed as bad", CARELESS_OFFER),
+    ),
+    (
+        "robustness.impossible_value[hlen_255]",
+        "fail",
+        before_all("recv malformed as bad", "send b'\\2' + raw(bad)[1:]"),
+    ),
+]
+
+# These need a link. The server answers the client's own address, where it should broadcast.
+LINK_FAULTS = [
+    (
+        "addressing.broadcast_flag",
+        "warn",
+        (TO_ALL, TO_ALL.replace("EVERYONE", "source(request).host")),
+    ),
+    (
+        "addressing.broadcast_nak",
+        "fail",
+        (
+            TO_ALL,
+            TO_ALL.replace("EVERYONE", "source(request).host if reply.type == 6 else EVERYONE"),
+        ),
+    ),
+]
+
+# Options spread over all three fields, in pieces, and between pads.
+SCATTERED = """replace(
+    reply,
+    options=[Option(code="pad"), option("overload", b"\\3")]
+        + [option(each.code, each.data[:1]) for each in reply.options[:-1]] + [END],
+    file=b"".join(
+        bytes([each.code, len(each.data) - 1]) + each.data[1:] for each in reply.options[1:-1]
+    ) + b"\\xff",
+    sname=b"\\0\\xff",
+    padding=b"",
+) if reply.type != "nak" else reply"""
+
+UNUSUAL = {
+    "overloaded and split options": [
+        (
+            "    if request.giaddr != NOWHERE:\n",
+            f"    reply = {SCATTERED}\n    if request.giaddr != NOWHERE:\n",
+        )
+    ],
+    "pings for three seconds": [(DISCOVER, f"{DISCOVER}\n        wait 3s")],
+    "endless leases, with the client identifier returned": [
+        *((f'pack("I", {time})', 'pack("I", 2**32 - 1)') for time in (3600, 1800, 3150)),
+        echoing("client_id"),
+        field('siaddr=NOWHERE if type == "nak" else server'),
+    ],
+    "not authoritative, and deaf to wishes": [
+        (REFUSAL, "elif False:"),
+        (CHOICE, "own or free[-1]"),
+        ('request.type == "inform"', "False"),
+    ],
+}
