@@ -162,11 +162,11 @@ class Wiring:
 
     def bounds(self) -> list[str]:
         """What a result holds for."""
-        values = self.parameters | {
-            name: self.system.module.namespace.get(f"global_{name}")
-            for name in self.system.module.all_parameters
-            if name in self.system.module.definitions
-        }
+        values, pending = dict(self.parameters), [self.system.module]
+        for module in pending:
+            pending += [each for each in module.imports if each not in pending]
+            for name in (each.name.text for each in module.parameters):
+                values.setdefault(name, module.namespace[f"global_{name}"])
         bounds = [f"{name} = {show(value, 80)}" for name, value in values.items()]
         patient = [f"patient {', '.join(sorted(self.patient))}"] if self.patient else []
         return [*bounds, *map(str, self.links), *patient]
