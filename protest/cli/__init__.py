@@ -25,6 +25,11 @@ COMMANDS = {
     "diff": "compare two runs",
     "verify": "search all behaviours of a system of networks",
     "decode": "read packets with a format",
+    "serve": "start the daemon, which runs and schedules tests for a team",
+    "token": "add, list or revoke the daemon's users",
+    "worker": "run the daemon's tests from another machine",
+    "submit": "run tests on a daemon, now or on a schedule",
+    "fetch": "download a run's folder from a daemon",
 }
 _EXAMPLES = """\
 examples:

@@ -50,14 +50,14 @@ def print_cases(terminal: Terminal, library: Library, names: Sequence[str]) -> N
     parameters = {n: each for module in modules for n, each in module.all_parameters.items()}
     lines += ["\nparameters (-p NAME=VALUE):"] if parameters else []
     for name, parameter in parameters.items():
-        default = printable(f"{name} = {_written(parameter.value)}")
+        default = printable(f"{name} = {written(parameter.value)}")
         lines.append(f"  {default:32}  {terminal.styled(parameter.purpose, DIM)}".rstrip())
     terminal.line("\n".join([*lines, f"\n{counted(len(cases), 'case')}"]))
 
 
 def _entry(terminal: Terminal, name: str, network: syntax.Network | syntax.System) -> Iterable[str]:
     parameters = ", ".join(
-        f"{each.name.text} = {_written(each.default)}" if each.default else each.name.text
+        f"{each.name.text} = {written(each.default)}" if each.default else each.name.text
         for each in network.parameters
     )
     if isinstance(network, syntax.System):
@@ -72,7 +72,7 @@ def _entry(terminal: Terminal, name: str, network: syntax.Network | syntax.Syste
         yield f"    {printable(network.purpose)}"
 
 
-def _written(expression: Expression) -> str:
+def written(expression: Expression) -> str:
     """As the script spells it, if it is a literal such as `200ms`."""
     if isinstance(expression.tree, ast.Constant) and isinstance(expression.tree.value, float):
         rest = expression.source.text[expression.offset_of(expression.tree) :][:40]

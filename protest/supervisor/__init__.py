@@ -1,0 +1,1 @@
+"""The daemon: API, pages, jobs and the specification store; and its client."""

@@ -1,0 +1,1 @@
+"""The user's side of the API. It imports none of the daemon's libraries."""

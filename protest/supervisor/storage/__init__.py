@@ -1,0 +1,1 @@
+"""All that the daemon remembers, in one database: SQLite, or PostgreSQL for many machines."""

@@ -1,0 +1,40 @@
+"""When a scheduled run is due. Times are Unix times."""
+
+from datetime import UTC, datetime
+from zoneinfo import ZoneInfo
+
+from croniter import croniter
+
+from protest.supervisor.refusals import Invalid
+
+
+def parse_time(text: str, timezone: str) -> float:
+    try:
+        moment = datetime.fromisoformat(text.strip())
+        return moment.replace(tzinfo=moment.tzinfo or _zone(timezone)).astimezone(UTC).timestamp()
+    except (ValueError, OverflowError):
+        raise Invalid(f"'at': {text[:80]!r} is not a time such as 2030-01-31T22:00Z") from None
+
+
+def next_tick(cron: str, timezone: str, after: float) -> float:
+    start = datetime.fromtimestamp(after, _zone(timezone))
+    try:
+        if len(cron) > 200 or not cron.isprintable():
+            raise ValueError(cron)
+        return float(croniter(cron, start, second_at_beginning=True).get_next(float))
+    except ValueError:
+        raise Invalid(
+            f"'cron': {cron[:80]!r} is not a schedule that comes due, such as '0 2 * * *'"
+            " (minute, hour, day, month, weekday)"
+        ) from None
+
+
+def _zone(name: str) -> ZoneInfo:
+    try:
+        return ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise Invalid(f"'timezone': {name[:80]!r} is not a zone such as Europe/Paris") from None
+
+
+def iso(moment: float | None) -> str | None:
+    return datetime.fromtimestamp(moment, UTC).isoformat("T", "milliseconds") if moment else None
