@@ -79,7 +79,7 @@ class Trace:
         for offset, data in self._blocks():
             if not kinds:
                 yield from self._decoded(_EVENTS, data, offset)
-            elif any(f'"{tag}"'.encode() in data for tag in tags):
+            elif any(f'"{tag}",'.encode() in data for tag in tags):
                 heads = self._decoded(_HEADS, data, offset)
                 chosen = compress(_lines(data), (head.event in tags for head in heads))
                 yield from self._decoded(_EVENTS, b"\n".join(chosen), offset)
@@ -109,13 +109,19 @@ class Trace:
         lines = self._lines_of(block).get(test, ())
         return self._decoded(_EVENTS, b"\n".join(lines), block[0])
 
-    def read(self, block: Block) -> bytes:
-        with self.path.open("rb") as file:
-            file.seek(block[0])
-            return file.read(block[1])
+    def blocks_naming(self, names: Collection[str]) -> set[Block]:
+        """Those in which one of the names may be a value, in upper or lower case."""
+        needles = [f'"{name.lower()}"'.encode() if name.isascii() else b"" for name in names]
+        return {
+            (offset, len(data))
+            for offset, data in self._blocks()
+            if any(map(data.lower().__contains__, needles))
+        }
 
     def _read_lines(self, block: Block) -> dict[str, list[bytes]]:
-        data = self.read(block)
+        with self.path.open("rb") as file:
+            file.seek(block[0])
+            data = file.read(block[1])
         by_test: dict[str, list[bytes]] = {}
         tests = map(attrgetter("test"), self._decoded(_HEADS, data, block[0]))
         for test, line in zip(tests, _lines(data), strict=False):

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from itertools import islice
 from math import inf
 
@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from protest.model.events import Begin, Datagram, Event, Sent
 from protest.model.verdicts import Result
-from protest.records.trace import CaseIndex, Trace
+from protest.records.trace import Block, CaseIndex, Trace
 
 _CLOCK_SLACK = 0.005
 """A `begin` is stamped a moment after the first step of its case."""
@@ -83,24 +83,25 @@ def excerpt(
     first: int = 0,
     last: int,
     after: int = 0,
-    words: Sequence[str] = (),
+    within: set[Block] | None = None,
 ) -> Excerpt:
     """Of the events to `keep`: the try's `first`, the `last` before its verdict, and some `after`.
 
-    Each such event spells out all the `words`; a block that does not is not decoded.
+    `within` are the only blocks that can hold such events, where that is known.
     """
     name = traced_name(result)
-    if name not in trace.cases:
+    if name not in trace.cases or (
+        within is not None and within.isdisjoint(trace.cases[name].blocks)
+    ):
         return Excerpt([], [], 0, 0)
     case = trace.cases[name]
     start, begin = judged_try(trace, result) or ((0, 0), None)
     moment = begin.t + result.diagnostic.seconds + _ROUNDING if begin and result.diagnostic else inf
-    needles = [word.lower().encode() for word in words if word.isascii()]
 
     def scan(numbers: range) -> Iterator[tuple[_Position, Event]]:
         for number in numbers:
             block = case.blocks[number]
-            if not needles or all(map(trace.read(block).lower().__contains__, needles)):
+            if within is None or block in within:
                 for index, event in [*enumerate(trace.events_in(block, name))][:: numbers.step]:
                     if (number, index) >= start and keep(event):
                         yield (number, index), event

@@ -74,6 +74,8 @@ def _packets(run: Run) -> Iterator[tuple[Datagram, _Case, list[str]]]:
     """A socket opens, and a fault strikes, after the step that sends: so a step's sends wait."""
     scripts, cases = RunScripts(run), dict[str, _Case]()
     held: list[tuple[Datagram, _Case, list[str]]] = []
+    # The trace of a system has both ends of each link, and a packet is on the wire only once.
+    is_system, senders = "system" in run.header.options, set[Address]()
     for event in run.trace.events():
         if held and _ends_step(event, held[-1][0]):
             yield from held
@@ -84,9 +86,10 @@ def _packets(run: Run) -> Iterator[tuple[Datagram, _Case, list[str]]]:
             case = cases.get(event.test) or cases.setdefault(event.test, _Case(CaseScripts([])))
             if isinstance(event, Opened):
                 case.sockets[event.socket] = event.local
+                senders.update([event.local] * is_system)
             elif isinstance(event, Sent):
                 held.append((event, case, []))
-            else:
+            elif event.peer not in senders:
                 yield event, case, ["stray"] if isinstance(event, Stray) else []
         elif isinstance(event, Fault) and event.direction == "send":
             struck = (faults for sent, _, faults in reversed(held) if sent.hex == event.hex)

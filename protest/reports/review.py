@@ -14,6 +14,7 @@ from protest.model.text import counted, printable
 from protest.model.verdicts import Result, Verdict
 from protest.records import folder as layout
 from protest.records.reader import Run
+from protest.records.trace import Block
 from protest.reports.excerpts import Excerpt, excerpt, is_last_taken, traced_name
 from protest.reports.ladder import Ladder, suspect_bytes
 from protest.reports.progress import print_diagnostic, totals, verdict_line
@@ -82,11 +83,12 @@ def show_run(terminal: Terminal, run: Run, view: View) -> None:
     _print_verdicts(terminal, results, view)
     terminal.line(f"\n{_totals(terminal, run)}")
     scripts, shown, chosen = RunScripts(run), 0, _worth_a_ladder(results, view)
+    within = run.trace.blocks_naming(view.messages or view.states) if view.picks_events else None
     for done, result in enumerate(chosen):
         if shown == _LADDERS_SHOWN and not view.everything:
             terminal.line(f"\n{len(chosen) - done:,} more cases: choose with -k, or add --all")
             break
-        shown += _print_case(terminal, run, scripts, result, view)
+        shown += _print_case(terminal, run, scripts, result, view, within)
     if view.is_filtered and not shown:
         terminal.line("\nnothing matches these filters")
     _print_notes(terminal, scripts.notes)
@@ -132,13 +134,17 @@ def _worth_a_ladder(results: list[Result], view: View) -> list[Result]:
 
 
 def _print_case(
-    terminal: Terminal, run: Run, all_scripts: RunScripts, result: Result, view: View
+    terminal: Terminal,
+    run: Run,
+    all_scripts: RunScripts,
+    result: Result,
+    view: View,
+    within: set[Block] | None,
 ) -> bool:
     """Whether there was anything to show."""
     last = view.last or (_RUNGS_WHEN_ASKED_FOR if view.is_filtered else _RUNGS_OF_A_FAILURE)
-    words = [values[0] for values in (view.states, view.messages) if len(values) == 1]
     after = last if view.picks_events else _RUNGS_AFTER
-    part = excerpt(run.trace, result, view.has_event, last=last, after=after, words=words)
+    part = excerpt(run.trace, result, view.has_event, last=last, after=after, within=within)
     if view.picks_events and not part.events:
         return False
     if result.verdict is Verdict.PASS or view.picks_events:

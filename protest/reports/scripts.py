@@ -49,7 +49,9 @@ class RunScripts:
         try:
             module = self._library.module(self.sources[file])
             self._library.check(thoroughly=False)
-            return next((each.reachable for each in module.own_networks if each.line == line), [])
+            found = next((each.reachable for each in module.own_networks if each.line == line), [])
+            self._library.check(thoroughly=False)  # finding what it pushes has read its body
+            return found
         except ProtestError as error:
             if not self.notes:
                 self.notes.append(f"{file} does not load: {str(error).splitlines()[0]}")

@@ -6,11 +6,11 @@ last message; the other spreads as many messages over 5,000 cases, of which ever
 """
 
 import os
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
+
+from measuring import PROTEST, cost
 
 SCRIPT = """\
 format stenning
@@ -40,13 +40,7 @@ VIEWS = [
 
 
 def measure(*words):
-    """Wall seconds, CPU seconds and peak MB of one command."""
-    began = time.monotonic()
-    child = subprocess.Popen([sys.executable, "-m", "protest", *words], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    if os.waitstatus_to_exitcode(status) not in (0, 1):
-        sys.exit(f"protest {' '.join(words)} did not work")
-    return time.monotonic() - began, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1000
+    return cost(PROTEST, *words, statuses=(0, 1))
 
 
 def time_views(messages, cases):

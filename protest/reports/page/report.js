@@ -313,7 +313,9 @@ function filterCases() {
   makeTabStop(visible.find((link) => link.hasAttribute("aria-current")) ?? visible[0]);
 }
 
-byId("cases").onclick = ({ target }) => target.closest(".case")?.hash === location.hash && showLinked();
+byId("cases").onclick = ({ target }) => {
+  if (target.closest(".case")?.hash === location.hash) showLinked();
+};
 byId("cases").onkeydown = (event) => {
   const cell = event.target.closest("td");
   if (!cell) return;
