@@ -18,7 +18,14 @@ from protest.model import limits
 from tests.support import ROOT, protest
 
 DOCS = ROOT / "docs"
-PAGES = ["tutorial.md", "language.md", "expressions.md", "python.md", "commands.md"]
+PAGES = [
+    "tutorial.md",
+    "language.md",
+    "expressions.md",
+    "python.md",
+    "commands.md",
+    "suites/nvp.md",
+]
 
 
 def follow(page):

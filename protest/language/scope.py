@@ -38,7 +38,7 @@ _BUILT_IN_FIELDS = frozenset(
         *Address._fields,
         *Variant._fields,
         *Malformed._fields,
-        *("verdict", "reason", "value"),  # of `try push`
+        *("verdict", "reason", "value", "missed"),  # of `try push`
         *("status", "output"),  # of `exited`
     )
 )

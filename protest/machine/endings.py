@@ -68,3 +68,5 @@ class Tried(Struct, frozen=True):
     verdict: str
     reason: str
     value: Any
+    missed: bool = False
+    """It failed because something did not arrive."""

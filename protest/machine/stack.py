@@ -147,7 +147,7 @@ class Stack(Actions):
                 continue
             if returns.trying:
                 reason = (ending.outcome if ending else outcome).reason
-                self.returned = Tried(verdict.value, reason, outcome.value)
+                self.returned = Tried(verdict.value, reason, outcome.value, outcome.missed)
                 return returns.block
             if ending and verdict in (Verdict.WARN, Verdict.SKIP):
                 # What a pushed test only warns of must not hide what its caller checks next.

@@ -110,6 +110,7 @@ def test_try_push_goes_on_after_a_failure():
         test t():
             r = try push wrong()
             note f"{r.verdict}: {r.reason}"
+            check not r.missed
             r = try push right()
             check r.verdict == "pass" and r.value == 7
     """)
