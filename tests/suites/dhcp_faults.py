@@ -47,6 +47,12 @@ FAULTS = [
     ("fields.hardware_address[offer]", "fail", ("xid=request.xid", "xid=request.xid ^ 1")),
     ("fields.hardware_address[ack]", "fail", field("op=1")),
     ("fields.hardware_address[nak]", "fail", ("chaddr=request.chaddr,", "chaddr=b'other',")),
+    (
+        "fields.hardware_address_beside_identifier",
+        "fail",
+        ("chaddr=request.chaddr,", 'chaddr=setting(request, "client_id")[1:],'),
+    ),
+    ("configured.rebinding_by_another", "fail", (REFUSAL, "else:"), field("ciaddr=request.ciaddr")),
     ("fields.flags_and_giaddr[ack]", "fail", ("broadcast=request.broadcast", "broadcast=0")),
     ("fields.unused_addresses[offer]", "fail", field("ciaddr=yiaddr")),
     ("fields.unused_addresses[nak]", "fail", field("siaddr=server")),

@@ -102,6 +102,7 @@ FAULTS = [
     ("header.reference_id", "fail", server(refid=b"")),
     ("header.precision", "fail", server(precision=20)),
     ("header.usable_distance", "warn", server(dispersion=0x1000_0000)),
+    ("header.usable_distance", "warn", server(delay=2**32 - 6554)),
     ("header.bare_header", "fail", server(tail=bytes(8))),
     ("clock.timestamps_set", "fail", server(receive=0)),
     ("clock.receive_before_transmit", "fail", server(transmit=lambda q: q.now - 50_000)),

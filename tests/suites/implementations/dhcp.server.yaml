@@ -5,7 +5,7 @@ dnsmasq:
   - dnsmasq
   package: dnsmasq-base
   version: '2.90'
-  cases: 94
+  cases: 95
   verdicts:
     allocation.declined_address: fail
     fields.hops_and_secs: warn
@@ -16,7 +16,7 @@ Kea:
   - kea-dhcp4
   package: kea-dhcp4-server
   version: 2.2.0
-  cases: 94
+  cases: 95
   verdicts:
     addressing.relayed_nak: fail
     allocation.previous_address_offered: warn
@@ -30,7 +30,7 @@ ISC dhcpd:
   - dhcpd
   package: isc-dhcp-server
   version: 4.4.3-P1
-  cases: 94
+  cases: 95
   verdicts:
     allocation.other_server_selected: fail
     configured.reboot_of_unknown_client: fail
