@@ -162,7 +162,8 @@ class Exploration(_Search):
     def _without_a_failure(self) -> Trial:
         trial = self._lesser or self._undisturbed
         own = trial.results[-1]
-        said = f"no failure in {counted(self._tried, 'deck')}"
+        said = "nothing worse" if self._lesser else "no failure"
+        said += f" in {counted(self._tried, 'deck')}"
         said += f" with up to {counted(self._faults, 'fault')}"
         if self._faults < self._most_faults and own.verdict is not Verdict.INCONCLUSIVE:
             said += ", and no round is left to disturb"
