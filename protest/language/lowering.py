@@ -139,14 +139,15 @@ class Lowering:
     def _If(self, statement: syntax.If) -> None:
         outer, ends = self._body, []
         for branch in statement.branches:
+            otherwise: list[ast.stmt] = []
             if branch.condition:
                 self._line = branch.condition.line
-                test = ast.If(self.scope.condition(branch.condition), [ast.Pass()], [])
+                test = ast.If(self.scope.condition(branch.condition), [ast.Pass()], otherwise)
                 self._emit(test)
                 self._body = test.body
             self._statements(branch.body)
             ends.append(self._body)
-            self._body = test.orelse
+            self._body = otherwise
         self._body = outer
         if _waits([statement]):
             join = self.blocks.new(self._line)

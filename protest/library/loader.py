@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from protest.codec import Format, declared_params, load_format
-from protest.language import Module, Network
+from protest.language import Module, Network, Surroundings
 from protest.library.finder import FORMAT_SUFFIXES, Finder
 from protest.library.selection import locate
 from protest.library.settings import Settings
@@ -34,10 +34,13 @@ class Library:
         if source.name not in self._modules:
             self._loading.append(source.name)
             try:
-                self._modules[source.name] = Module(source, _Beside(self, source), self.problems)
+                self._modules[source.name] = Module(source, self.beside(source), self.problems)
             finally:
                 self._loading.pop()
         return self._modules[source.name]
+
+    def beside(self, source: Source) -> Surroundings:
+        return _Beside(self, source)
 
     def module_at(self, path: Path) -> Module | None:
         """None if the file's mistakes leave nothing to work with; `check` will raise them."""

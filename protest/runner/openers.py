@@ -12,7 +12,7 @@ _NOWHERE = Address("127.0.0.1", 9)
 _PAUSES_SAT_OUT = 10
 
 
-class _NoHost:
+class NoHost:
     epoch = 0.0
 
     def local(self, port: Port) -> Address:
@@ -33,7 +33,7 @@ class _NoHost:
 
 def speaks_first(case: Case) -> bool:
     """Whether it sends before it first waits for a message, and needs none to get there."""
-    machine = Machine(Setup(case.name, target=_NOWHERE), _NoHost(), Choices(""), None)
+    machine = Machine(Setup(case.name, target=_NOWHERE), NoHost(), Choices(""), None)
     machine.begin(case.network, case.arguments, 0.0)
     for _ in range(_PAUSES_SAT_OUT):
         if any(type(effect) is Send for effect in machine.effects):

@@ -39,6 +39,7 @@ def in_test(statements):
         (in_test('note ^"open'), "no closing quote"),
         (in_test("if True^\n    pass"), "expected ':'"),
         (in_test("x = 1\n    ^y = 2"), "indented"),
+        (in_test("if 1 ^2x:\n    pass\nelse:\n    pass"), "invalid"),
         (in_test("^break"), "not inside a loop"),
         (in_test("^else:\n    pass"), "follows no 'if'"),
         (in_test("xs = []\nxs^.append(1)"), "x += [item]"),
