@@ -21,7 +21,9 @@ class Evidence(Struct, frozen=True):
     seen: frozenset[int]
     """Where the trace shows it at work."""
     failed: int
+    has_popped: bool
     ran_to_its_end: bool
+    """Each time that it ran."""
 
 
 class Marks(Struct, array_like=True):
@@ -46,13 +48,16 @@ def marks_of(automaton: Automaton, evidence: Evidence) -> Marks:
             failed.update(found if line == evidence.failed else ())
     visited = {0, *(edges[index].source for index in taken)}
     visited |= {index for index, node in enumerate(nodes) if node.line in lines}
+    visited |= {index for index, node in enumerate(nodes) if node.name == "finally"} & roots
+    if evidence.has_popped:
+        visited |= {index for index, node in enumerate(nodes) if node.kind == "pop"}
     if len(edges) <= _MOST_EDGES_TO_REASON_ABOUT:
         taken |= _unavoidable(automaton, possible - taken, possible, roots, visited, evidence)
     visited |= {edges[index].source for index in taken}
     visited |= {edges[index].target for index in taken - failed}
     at_fault = {index for index, node in enumerate(nodes) if node.line == evidence.failed > 0}
     at_fault |= {edges[i].target for i in failed if nodes[edges[i].target].kind == "verdict"}
-    reached = _reach(automaton, visited, possible - failed)
+    reached = _reach(automaton, visited, possible)
     possible = {index for index in possible if edges[index].source in reached}
     return Marks(
         _letters(len(nodes), at_fault, visited, reached),
@@ -69,8 +74,11 @@ def _unavoidable(
     evidence: Evidence,
 ) -> set[int]:
     """The edges without which a visited node could not have been reached, or left for the end."""
-    exits = {i for i, node in enumerate(automaton.nodes) if node.kind in ("pop", "end", "part")}
-    sides = [(roots, False), (exits, True)] if evidence.ran_to_its_end else [(roots, False)]
+    sides, nodes = [(roots, False)], automaton.nodes
+    # An `anywhere` arc leaves a wait by no edge of that wait's own.
+    sources = (nodes[edge.source] for edge in automaton.edges if edge.arc_line in evidence.arcs)
+    if evidence.ran_to_its_end and not any(node.kind == "part" for node in sources):
+        sides.append(({i for i, node in enumerate(nodes) if node.kind in ("pop", "end")}, True))
     found = set()
     for ends, backwards in sides:
         needed = visited & _reach(automaton, ends, possible, backwards)

@@ -41,6 +41,13 @@ def _label(edge: Edge) -> list[str]:
     return [*test, *(shortened(f"  {each}" if test else each, _LABEL_WIDTH) for each in actions)]
 
 
+def _crowded_loops(automaton: Automaton) -> set[int]:
+    """Graphviz and Mermaid draw the loops of one state over each other, so each goes by a stop."""
+    loops = {i: edge.source for i, edge in enumerate(automaton.edges) if edge.source == edge.target}
+    counts = Counter(loops.values())
+    return {index for index, state in loops.items() if counts[state] > 1}
+
+
 def drawn_as(format: str, automata: Sequence[Automaton]) -> str:
     """All in one `table`, `dot`, `mermaid` or `svg`."""
     if format == "table":
@@ -68,12 +75,11 @@ def _dot_statements(automaton: Automaton, prefix: str) -> Iterator[str]:
     """Nodes have the classes n0, n1, ... and edges e0, e1, ..., by which a page can mark them."""
     for index, node in enumerate(automaton.nodes):
         yield f"{prefix}{index} [label={_quoted(node.name)}, {_SHAPES[node.kind]}, class=n{index}];"
-    loops = Counter(edge.source for edge in automaton.edges if edge.source == edge.target)
+    crowded = _crowded_loops(automaton)
     for index, edge in enumerate(automaton.edges):
         source, target = f"{prefix}{edge.source}", f"{prefix}{edge.target}"
         label = _quoted("".join(f" {line} \n" for line in _label(edge)))
-        if source == target and loops[edge.source] > 1:
-            # Graphviz draws a second loop through the label of the first, so each goes by a stop.
+        if index in crowded:
             stop = f"{prefix}loop{index}"
             yield f"{stop} [label={label}, shape=plain, fontsize=11, class=e{index}];"
             yield f"{source} -> {stop} [arrowhead=none, class=e{index}];"
@@ -101,9 +107,14 @@ def _mermaid_statements(automaton: Automaton, prefix: str) -> Iterator[str]:
     names = ["[*]", *(f"{prefix}{index}" for index in range(1, len(automaton.nodes)))]
     for name, node in zip(names[1:], automaton.nodes[1:], strict=True):
         yield f'state "{_as_entities(node.name)}" as {name}'
-    for edge in automaton.edges:
-        label = "<br>".join(map(_as_entities, _label(edge)))
-        yield f"{names[edge.source]} --> {names[edge.target]}{label and f': {label}'}"
+    crowded = _crowded_loops(automaton)
+    for index, edge in enumerate(automaton.edges):
+        label, target = "<br>".join(map(_as_entities, _label(edge))), names[edge.target]
+        if index in crowded:
+            target = f"{prefix}loop{index}"
+            yield f"state {target} <<choice>>"
+            yield f"{target} --> {names[edge.target]}"
+        yield f"{names[edge.source]} --> {target}{label and f': {label}'}"
 
 
 def _as_entities(text: str) -> str:

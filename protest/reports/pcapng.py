@@ -62,16 +62,17 @@ def write_pcapng(run: Run, file: BinaryIO, *, real_ports: bool = False) -> Expor
                 exported.moved_ports.update(case.moved.values())
         case.is_new = False
         ports = [case.moved.get(end.port, end.port) for end in (source, destination)]
-        notes = [f"really port {end.port}" for end in ends if end.port in case.moved]
+        notes = ["stray"] * isinstance(packet, Stray) + faults
+        notes += [f"really port {end.port}" for end in ends if end.port in case.moved]
         hosts = _hosts(ends[0].host, ends[1].host)[:: 1 if isinstance(packet, Sent) else -1]
         data = _ip_packet(hosts, ports, bytes_of(packet)[:_LARGEST_PAYLOAD])
-        file.write(_packet_block(packet, data, epoch, [*faults, *notes]))
+        file.write(_packet_block(packet, data, epoch, notes))
         exported.packets += 1
     return exported
 
 
 def _packets(run: Run) -> Iterator[tuple[Datagram, _Case, list[str]]]:
-    """A socket opens, and a fault strikes, after the step that sends: so a step's sends wait."""
+    """A socket is logged, and a fault strikes, after the step that uses it: so packets wait."""
     scripts, cases = RunScripts(run), dict[str, _Case]()
     held: list[tuple[Datagram, _Case, list[str]]] = []
     # The trace of a system has both ends of each link, and a packet is on the wire only once.
@@ -87,10 +88,10 @@ def _packets(run: Run) -> Iterator[tuple[Datagram, _Case, list[str]]]:
             if isinstance(event, Opened):
                 case.sockets[event.socket] = event.local
                 senders.update([event.local] * is_system)
-            elif isinstance(event, Sent):
+            elif isinstance(event, Sent) or event.socket not in case.sockets:
                 held.append((event, case, []))
             elif event.peer not in senders:
-                yield event, case, ["stray"] if isinstance(event, Stray) else []
+                yield event, case, []
         elif isinstance(event, Fault) and event.direction == "send":
             struck = (faults for sent, _, faults in reversed(held) if sent.hex == event.hex)
             next(struck, []).append(f"then our fault: {event.fault}")

@@ -88,6 +88,13 @@ def test_dot_and_mermaid():
     assert "no known suffix" in cli("graph", name, "--out", "count.png").err
 
 
+def test_no_loop_of_a_state_hides_another():
+    script = "network n():\n  state S:\n    after 1s -> S\n    after 2s -> S\n"
+    for format in ("dot", "mermaid"):
+        drawn = cli("graph", write("n.atn", script), "--format", format).out
+        assert len(re.findall(r"n0_loop\d --?> n0_1", drawn)) == 2
+
+
 def test_every_bundled_network_has_a_way_out_of_each_state():
     library = Library()
     modules = [library.module_at(path) for path in BUNDLED_SCRIPTS.rglob("*.atn")]

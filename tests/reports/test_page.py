@@ -80,6 +80,38 @@ def test_the_diagram_has_the_path_and_the_arcs_never_taken(report, with_graphviz
     assert "push count(rounds)" not in texts(page, ".edge.taken")
 
 
+def test_a_branch_is_marked_only_where_the_trace_settles_it(report):
+    script = """
+        format stenning
+        network step(n):
+            if n == 0:
+                wait 1ms
+            if n == 1:
+                send Msg(seq=1)
+                expect Ack
+            if n == 2:
+                send Msg(seq=2)
+                expect Ack(seq=2)
+        test branches():
+            push step(1)
+        network server():
+            expect Msg
+            send Ack(seq=1)
+    """
+    simulated(script)
+    page = report("run")
+    assert "push step(1)" in texts(page, ".edge.taken")
+    page.get_by_label("Network").select_option("step")
+    assert {
+        mark: sorted(texts(page, f".edge.{mark} text:first-of-type"))
+        for mark in ("taken", "never", "unknown")
+    } == {
+        "taken": ["expect Ack", "otherwise", "when n == 1"],
+        "never": ["expect Ack(seq=2)"],
+        "unknown": ["otherwise", "otherwise", "wait 1ms", "when n == 0", "when n == 2"],
+    }
+
+
 def test_the_ladder_has_timers_faults_and_pushes(report):
     simulated(COUNTING, deck="ok,drop-ack", include=["counts"])
     page = report("run")

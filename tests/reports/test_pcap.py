@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from tests.reports.runs import cli, counting, hostile, simulated
-from tests.support import peer, program, real_server, run, trace, write
+from tests.support import mock, peer, program, real_server, run, trace, write
 
 READING = """
     format tftp
@@ -55,6 +55,14 @@ def test_real_ports_and_a_port_that_is_opened_again():
     assert dissected("ip.src", "udp.srcport", "udp.dstport", options=["--real-ports"]) == [
         ["127.0.0.1", *ports] for own in sources for ports in ([own, port], [port, own])
     ]
+
+
+def test_the_run_of_a_mock():
+    with mock("stenning.receiver", "--out", "run") as address:
+        run("stenning.transmitter", target=address, params={"count": "1"})
+    port = address.split(":")[1]
+    request, reply, *_ = dissected("udp.srcport", "udp.dstport", options=["--real-ports"])
+    assert (request[1], reply) == (port, request[::-1])
 
 
 def test_ipv6():

@@ -54,6 +54,10 @@ def summary_of(result: Result, target: str) -> dict[str, Any]:
     }
 
 
+def _is_plain_pop(step: Step) -> bool:
+    return isinstance(step, Popped) and step.verdict is Verdict.PASS
+
+
 class Rung(Struct, omit_defaults=True):
     t: float
     kind: str
@@ -176,10 +180,14 @@ class Details:
         """The case's own network, and those that it pushed, each with the path taken."""
         steps = [event for event in part.events if isinstance(event, Step)]
         seen: dict[Network | None, set[int]] = {}
-        for name, line in {(step.network, step.line) for step in steps}:
-            seen.setdefault(scripts.network_at(name, line), set()).add(line)
+        popped = set[Network | None]()
+        for name, line, has_popped in {(a.network, a.line, _is_plain_pop(a)) for a in steps}:
+            network = scripts.network_at(name, line)
+            # A network that runs off its end pops at its last line, whether or not that ran.
+            seen.setdefault(network, set()).update([] if has_popped else [line])
+            popped.update([network] * has_popped)
         is_clean = result.verdict is Verdict.PASS and not part.has_gaps
-        is_clean &= all(step.verdict is Verdict.PASS for step in steps if isinstance(step, Popped))
+        is_clean &= all(_is_plain_pop(step) for step in steps if isinstance(step, Popped))
         diagnostic = result.diagnostic
         ended_in = diagnostic and scripts.holder_of(diagnostic)
         for network in scripts.networks:
@@ -190,10 +198,12 @@ class Details:
                 continue
             failed = diagnostic.line if diagnostic and network is ended_in else 0
             arcs = frozenset(result.arcs.get(network.file, ()))
-            evidence = Evidence(arcs, frozenset(seen.get(network, ())), failed, is_clean)
+            lines = frozenset(seen.get(network, ()))
+            evidence = Evidence(arcs, lines, failed, network in popped, is_clean)
             drawing, automaton = self._diagrams.of(network)
             # A result that came from the trace alone does not say which arcs were taken.
-            marks = self._marks(drawing, automaton, evidence) if result.state else None
+            is_known = result.state and traced_name(result) in self._run.trace.cases
+            marks = self._marks(drawing, automaton, evidence) if is_known else None
             yield {"name": automaton.name, "drawing": drawing, "marks": marks, "ended": failed > 0}
 
     def _marks(self, drawing: int, automaton: Automaton, evidence: Evidence) -> int:
