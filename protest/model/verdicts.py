@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable
 from enum import StrEnum
+from typing import Annotated
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 
 class Verdict(StrEnum):
@@ -31,7 +32,7 @@ class Packet(Struct):
 
     message: str
     peer: str
-    hex: str
+    hex: Annotated[str, Meta(pattern=r"\A(?:[0-9a-f]{2})*\Z")]
     t: float
 
 

@@ -137,7 +137,7 @@ def _ip_packet(hosts: Sequence[bytes], ports: Sequence[int], payload: bytes) -> 
 def _packet_block(packet: Datagram, data: bytes, epoch: int, notes: Iterable[str]) -> bytes:
     place = f"{packet.test}: {packet.network} > {packet.state}"
     comment = printable("; ".join([place, *notes]))[:_LONGEST_COMMENT].encode()
-    time = divmod((epoch + round(packet.t * 1e9)) % 2**64, 2**32)
+    time = divmod((epoch + round(max(-1e18, min(packet.t * 1e9, 1e18)))) % 2**64, 2**32)
     direction = struct.pack("<I", _OUTBOUND if isinstance(packet, Sent) else _INBOUND)
     body = struct.pack("<5I", 0, *time, len(data), len(data)) + _padded(data)
     return _block(_PACKET, body, _option(_COMMENT, comment) + _option(_FLAGS, direction))

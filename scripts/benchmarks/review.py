@@ -56,6 +56,9 @@ def time_views(messages, cases):
         wall, cpu, memory = measure(*words)
         size = f"{Path('out').stat().st_size / 1e6:9.1f}" if "out" in words else ""
         print(f"{' '.join(words):32}{wall:8.2f}{cpu:8.2f}{memory:9.0f}{size}", flush=True)
+    Path("run/result.json").unlink()
+    wall, cpu, memory = measure("show", "run")
+    print(f"{'show run, as after a kill':32}{wall:8.2f}{cpu:8.2f}{memory:9.0f}")
 
 
 if __name__ == "__main__":

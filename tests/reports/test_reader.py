@@ -86,6 +86,11 @@ def damage_a_line():
     Path("run/trace.jsonl").write_text("\n".join([*lines[:3], lines[3][:30], *lines[4:]]))
 
 
+def damage_a_packet():
+    path = Path("run/result.json")
+    path.write_text(path.read_text().replace('"hex": "', '"hex": "z'))
+
+
 def link_outside():
     Path("run/sources/my.atn").unlink()
     Path("run/sources/my.atn").symlink_to(Path("my.atn").resolve())
@@ -103,6 +108,7 @@ def link_outside():
         (lambda: edit_header(version=2, seed="new"), "a newer version of PROTEST (run format 2"),
         (lambda: Path("run/result.json").write_text('{"version": 9}'), "a newer version"),
         (lambda: edit_header(sources={"my.atn": "../../my.atn"}), "lies outside it"),
+        (damage_a_packet, "result.json cannot be read"),
         (link_outside, "lies outside it"),
         (damage_a_line, "trace.jsonl is damaged: line 4 is not an event"),
     ],
