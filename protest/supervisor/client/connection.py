@@ -8,7 +8,7 @@ from urllib.error import HTTPError
 from urllib.parse import urlsplit
 from urllib.request import Request, urlopen
 
-from protest.model.errors import ProtestError, UsageError
+from protest.model.errors import Position, Problem, ProtestError, SourceError, UsageError
 from protest.supervisor.limits import REQUEST_BYTES
 
 _SILENCE_SECONDS = 120
@@ -17,6 +17,10 @@ _PASSING_TROUBLE = (502, 503, 504)
 
 class Unreachable(ProtestError):
     """It may well work in a moment."""
+
+
+def _problem(fields: dict[str, Any]) -> Problem:
+    return Problem(Position(*(fields[name] for name in Position._fields)), fields["message"])
 
 
 class Connection:
@@ -59,7 +63,10 @@ class Connection:
 
     def _refusal(self, error: HTTPError) -> ProtestError:
         try:
-            text = str(json.load(error)["detail"])
+            answer = json.load(error)
+            text = str(answer["detail"])
+            if problems := answer.get("problems"):
+                return SourceError(*map(_problem, problems))
         except (ValueError, LookupError, TypeError, OSError, HTTPException):
             text = f"{self.url} answered {error.code} {error.reason}"
         return Unreachable(text) if error.code in _PASSING_TROUBLE else UsageError(text)

@@ -67,10 +67,7 @@ def _answer(request: Request, error: Exception) -> Response:
         status, text = 503, "the database cannot be reached; try again in a moment"
     text = "\n".join(map(printable, text.split("\n")))
     if request.url.path.startswith(_NOT_PAGES):
-        mistakes = [
-            {"file": place.file, "line": place.line, "column": place.column, "message": message}
-            for place, message in problems
-        ]
+        mistakes = [{**place._asdict(), "message": message} for place, message in problems]
         response = json_response({"detail": text, "problems": mistakes}, status)
     else:
         response = rendering.failure_page(request, status, text)

@@ -1,0 +1,68 @@
+import time
+
+import pytest
+import sqlalchemy as sa
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from msgspec.structs import replace
+
+from protest.model.errors import UsageError
+from protest.supervisor.storage.folders import packed
+from protest.supervisor.storage.runs import Outcome, Run, new_id
+from protest.supervisor.storage.schema import metadata
+from protest.supervisor.storage.store import Store
+from tests.support import write
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def url(request, tmp_path):
+    if request.param == "sqlite":
+        return f"sqlite:///{tmp_path}/test.sqlite"
+    return request.getfixturevalue("postgres").new_database()
+
+
+@pytest.fixture
+def store(url):
+    opened = Store(url)
+    yield opened
+    opened.engine.dispose()
+
+
+def queued(store):
+    run = Run(id=new_id(), owner="a", status="queued", title="", target="", needs="h", submitted=1)
+    store.runs.add(run, b"{}", lambda *_: None)
+    return run.id
+
+
+def test_the_migrations_build_the_schema_and_keep_what_is_stored(store, url):
+    id = queued(store)
+    with Store(url).engine.connect() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+    assert store.runs.get(id).status == "queued"
+
+
+def test_a_newer_schema_is_refused(store, url):
+    with store.engine.begin() as connection:
+        connection.execute(sa.text("UPDATE alembic_version SET version_num = 'future'"))
+    with pytest.raises(UsageError, match="newer PROTEST"):
+        Store(url)
+
+
+def test_only_the_attempt_that_holds_the_target_stores_a_result(store, tmp_path):
+    runs, first, second = store.runs, queued(store), queued(store)
+    lost = runs.claim(first, "lost", "a")
+    assert runs.claim(first, "other", "b") is runs.claim(second, "other", "b") is None
+    runs.release_all_of(["lost"])
+    again = runs.claim(first, "other", "b")
+    big = "x" * (8 << 20)
+    write("run/big", big), write("run/sub/empty", "")
+    outcome = Outcome(0, {"pass": 1}, "", packed(tmp_path / "run"))
+    for attempt, status in ((lost, 1), (again, 0), (again, 2)):
+        runs.finish(attempt, replace(outcome, exit_status=status))
+    assert (runs.get(first).exit_status, runs.get(first).attempts) == (0, 2)
+    assert store.folders.names(first) == ["big", "sub/empty"]
+    assert store.folders.read(first, "big") == big.encode()
+    assert runs.claim(second, "other", "b")
+    runs.delete_finished_before(time.time() + 1)
+    assert (runs.get(first), store.folders.names(first)) == (None, [])
+    assert runs.get(second).status == "running"
