@@ -83,7 +83,7 @@ class _Inquiry:
             self._refutations = [_Refutation(self._latest, way, str(error), error.line, None, True)]
             result.complete = False
         result.states, result.transitions = len(search.states), search.transitions
-        result.depth = search.depth_of(search.states[-1]) if search.states else 0
+        result.depth = search.depth
         if self._refutations:
             first = min(self._refutations, key=lambda each: not each.is_error)
             result.counterexample = self._counterexample(first)
@@ -99,7 +99,7 @@ class _Inquiry:
     def _report(self, text: str, search: Search) -> None:
         if (now := time.monotonic()) > self._reported + _SECONDS_BETWEEN_REPORTS:
             self._reported = now
-            counts = f"{len(search.states):,} states, depth {len(search.levels) - 1:,}"
+            counts = f"{len(search.states):,} states, depth {search.depth:,}"
             self._progress(f"{self._system.name}: {text}, {counts}, {now - self._began:.0f} s")
 
     def _explore(self, search: Search, claims: list[tuple[Claim, Finding]]) -> bool:

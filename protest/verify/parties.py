@@ -65,9 +65,21 @@ class Party:
         self._machine = Stepper(wiring, name)
         self._snapshots = Snapshots(self._machine, shared.values, sights)
         self._numbers: dict[Any, int] = {}
-        self._received: dict[tuple[int, str, int], Sequence[Move]] = {}
+        self._moves: dict[Any, Sequence[Move]] = {}
+        self._older_moves: dict[Any, Sequence[Move]] = {}
         self._decoded: dict[tuple[Any, int], Message] = {}
         self._hesitant: set[int] = set()
+
+    def forget(self) -> None:
+        """Drop the steps that nothing has asked for since the last time."""
+        self._older_moves, self._moves = self._moves, {}
+        self._decoded.clear()
+
+    def _remembered(self, key: Any) -> Sequence[Move] | None:
+        moves = self._moves.get(key)
+        if moves is None and (moves := self._older_moves.get(key)) is not None:
+            self._moves[key] = moves
+        return moves
 
     def openings(self) -> list[Move]:
         return self._branches(0, self._machine.open, True)
@@ -77,7 +89,8 @@ class Party:
         snapshot = self.states[state].snapshot
         if snapshot is None or (snapshot[1] is None and snapshot[0].position.only_messages):
             return ()
-        moves = self._branches(state, self._machine.proceed, False)
+        if (moves := self._remembered(state)) is None:
+            moves = self._moves[state] = self._branches(state, self._machine.proceed, False)
         return moves if certain == (state not in self._hesitant) else ()
 
     def receptions(self, state: int, port: str, letter: int, capacity: int) -> Sequence[Move]:
@@ -85,7 +98,7 @@ class Party:
         if snapshot is None or port not in snapshot[0].position.ports:
             return ()
         key = state, port, letter
-        if (moves := self._received.get(key)) is None:
+        if (moves := self._remembered(key)) is None:
             machine = self._machine
 
             def deliver() -> None:
@@ -94,14 +107,16 @@ class Party:
                 else:
                     machine.declined = True
 
-            moves = self._received[key] = self._branches(state, deliver, True)
+            moves = self._moves[key] = self._branches(state, deliver, True)
         return moves
 
-    def expiries(self, state: int, deadlines: bool) -> list[Move]:
+    def expiries(self, state: int, deadlines: bool) -> Sequence[Move]:
         """The steps that time brings about: by deadlines, or else by everything else."""
         snapshot, machine = self.states[state].snapshot, self._machine
         if snapshot is None or snapshot[1] is None:
-            return []
+            return ()
+        if (known := self._remembered((state, deadlines))) is not None:
+            return known
         self._snapshots.restore(snapshot)
         moves: list[Move] = []
         for index, clock in enumerate(machine.clocks()):
@@ -111,6 +126,7 @@ class Party:
                     machine.fire(machine.clocks()[index])
 
                 moves += self._branches(state, fire, True, clock.label)
+        self._moves[state, deadlines] = moves
         return moves
 
     def may_rest(self, state: int) -> bool:
@@ -137,7 +153,7 @@ class Party:
             data, source = self._shared.letters.all[letter]
             message = port.decode(data)
             message._source, message._arrival = source, 0.0
-            message = self._decoded[port.format, letter] = self._shared.values.hold(message).value
+            self._decoded[port.format, letter] = message
         return message
 
     def _branches(
@@ -152,6 +168,7 @@ class Party:
             if snapshot:
                 self._snapshots.restore(snapshot)
             picks.script, picks.counts = script, []
+            self._shared.runs += 1
             step()
             if not machine.declined:
                 # Only a queue of its own can change when a machine takes no arc.
@@ -197,6 +214,8 @@ class Party:
         shared = self._shared
         if len(self.states) > shared.most_of_a_party:
             raise TooLarge(f"the limit of {shared.most_of_a_party:,} states of one party")
+        if shared.runs > shared.most_runs:
+            raise TooLarge(f"the limit of {shared.most_runs:,} steps that the parties compute")
         if shared.values.size + shared.letters.size > shared.most_bytes:
             raise TooLarge(f"the limit of {shared.most_bytes:,} bytes of distinct values")
         if any(type(v) is int and v.bit_length() > _WIDEST_NUMBER for v in latest.snapshot or ()):
@@ -211,4 +230,6 @@ class Shared:
         self.letters = Letters()
         self.most_states = most_states
         self.most_of_a_party = max(most_states // 10, min(most_states, 100_000))
+        self.runs = 0
+        self.most_runs = max(most_states // 5, 1_000_000)
         self.most_bytes = max(most_states, 1_000_000) * SYSTEM_BYTES_PER_STATE

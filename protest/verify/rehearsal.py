@@ -208,6 +208,10 @@ def confirm(space: Space, example: Counterexample, state: int) -> None:
             "this is a fault in PROTEST, so please report it"
         ) from None
     example.story = rehearsal.story
+    for name, machine in rehearsal.machines.items():
+        # Only a whole machine knows the last message, which its reason may speak of.
+        if not machine.frames and example.reason.startswith(f"{name} fails: "):
+            example.reason = f"{name} fails: {machine.outcome.reason}"
 
 
 def _place(site: Site) -> str:

@@ -11,7 +11,7 @@ from protest.verify.space import Space
 _BATCH = 2048
 _PROBE = 64
 _STATES_REVISITED = 20_000
-_TABLE_ENTRIES_KEPT = 20_000
+_TABLE_ENTRIES_KEPT = 5_000
 
 
 class Search:
@@ -46,15 +46,16 @@ class Search:
                 if len(states) > most:
                     raise TooLarge(f"the limit of {most:,} states")
                 if done > next_tidy:
-                    next_tidy = done + _TABLE_ENTRIES_KEPT
-                    space.forget(_TABLE_ENTRIES_KEPT + done // 8)
+                    next_tidy = done + _TABLE_ENTRIES_KEPT + done // 16
+                    space.forget(_TABLE_ENTRIES_KEPT + done // 32)
 
-    def depth_of(self, state: int) -> int:
-        return bisect_right(self.levels, self.states.index(state)) - 1
+    @property
+    def depth(self) -> int:
+        return max(0, bisect_right(self.levels, len(self.states) - 1) - 1)
 
     def way_to(self, state: int) -> list[int]:
         way = [state]
-        for depth in reversed(range(self.depth_of(state))):
+        for depth in reversed(range(bisect_right(self.levels, self.states.index(state)) - 1)):
             level = self.states[self.levels[depth] : self.levels[depth + 1]]
             groups = (level[at : at + _PROBE] for at in range(0, len(level), _PROBE))
             group = next(each for each in groups if way[-1] in self.space.successors(each)[0])
@@ -73,8 +74,11 @@ class Search:
         return [*self.openings[way[0]], *map(self.space.step_between, way, way[1:])]
 
     @cached_property
-    def graph(self) -> list[tuple[int, ...]]:
+    def graph(self) -> list[list[int]]:
         """The successors of each state, by their places in `states`. The search must be over."""
-        place = {state: index for index, state in enumerate(self.states)}.__getitem__
-        successors = self.space.successors
-        return [tuple(set(map(place, successors([state])[0]))) for state in self.states]
+        places = {state: place for place, state in enumerate(self.states)}
+        graph: list[list[int]] = [[] for _ in self.states]
+        for start in range(0, len(graph), _BATCH):
+            for state, following in self.space.edges(self.states[start : start + _BATCH]):
+                graph[places[state]].append(places[following])
+        return graph

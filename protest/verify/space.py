@@ -88,6 +88,7 @@ class Space:
     def _arrange(self) -> None:
         """Sort the kinds of steps by when they may be taken."""
         wiring = self.wiring
+        self._sources: list[_Source] = []
         self._prompt: list[_Source] = []
         self._delayed: list[_Source] = []
         self._any_time: list[_Source] = []
@@ -113,6 +114,7 @@ class Space:
             mask |= budget.mask if budget and link.duplicate else 0
             source = self._source(self.parties[lane.party], mask, partial(self._deliveries, index))
             (self._delayed if link.delay else self._prompt).append(source)
+        self._unconditional = [*self._prompt, *self._delayed, *self._any_time]
 
     def _own(self, party: Party, moves: Callable[[int], Sequence[Move]]) -> _Source:
         field = self.fields[party.name]
@@ -137,6 +139,7 @@ class Space:
 
         source = _Source(mask, fill)
         source.party, source.options = party, options
+        self._sources.append(source)
         return source
 
     def _number(self, content: tuple[int, ...]) -> int:
@@ -182,7 +185,7 @@ class Space:
         for lane, _ in burst:
             budget = self._budgets[self.wiring.lanes[lane].link]
             mask |= self._lanes[lane].mask | (budget.mask if budget else 0)
-        post = self._posts[burst] = Table(mask, lambda key: tuple(self._fates(burst, key)))
+        self._posts[burst] = post = Table(mask, lambda key: tuple(self._fates(burst, key)))
         return post
 
     def _fates(self, burst: Burst, state: int) -> dict[int, tuple[Fate, ...]]:
@@ -208,7 +211,7 @@ class Space:
 
     def _enabled(self, states: list[int]) -> tuple[list[tuple[_Source, list[int]]], list[int]]:
         """Each kind of step with the states where it may be taken; and the states with no step."""
-        work = [(each, states) for each in (*self._prompt, *self._delayed, *self._any_time)]
+        work = [(each, states) for each in self._unconditional]
         idle = _unmoved(states, self._prompt)
         if idle:
             work += [(each, idle) for each in self._timers]
@@ -234,18 +237,23 @@ class Space:
             ]
         return found, idle
 
-    def forget(self, most: int) -> None:
-        """Empty the tables of links if they have grown large. The parties keep their steps."""
-        sources = [
-            each for each in (*self._prompt, *self._delayed) if each.mask not in self._own_masks
+    def edges(self, states: list[int]) -> list[tuple[int, int]]:
+        """The same steps, each with the state that it leaves."""
+        return [
+            (state, state + change + posted)
+            for source, where in self._enabled(states)[0]
+            for state in where
+            for change, lanes, post in source[state & source.mask]
+            for posted in post[state + change & lanes]
         ]
-        if sum(map(len, sources)) > most:
-            for table in (*sources, *self._posts.values()):
-                table.clear()
 
-    @property
-    def _own_masks(self) -> list[int]:
-        return [field.mask for field in self.fields.values()]
+    def forget(self, most: int) -> None:
+        """Empty the tables if they have grown large: a search moves on, and few entries recur."""
+        if sum(map(len, self._sources)) > most:
+            for table in (*self._sources, self._posts):
+                table.clear()
+            for party in self.parties.values():
+                party.forget()
 
     def openings(self) -> dict[int, list[Step]]:
         """The initial states, each with the steps by which the parties start."""

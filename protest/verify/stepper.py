@@ -20,8 +20,10 @@ from protest.model.verdicts import Verdict
 from protest.verify.wiring import Route, Wiring
 
 BROKEN = (Verdict.FAIL, Verdict.ERROR)
-_FEW_SENDS = 100
-"""Up to here, a step cannot be near the limit that `Machine.send` keeps."""
+_FEW_SENDS, _FEW_BYTES = 100, 10_000
+"""Up to here, a step cannot be near the limits that `Machine.send` keeps."""
+_SET_ASIDE = 4
+"""Messages that a wait may look at and leave queued, over what the link holds."""
 
 
 class Picks(Choices):
@@ -124,6 +126,9 @@ class Stepper(Machine):
         self.arc, self.sent = None, []
         self.declined = self._erred = False
         BUDGET.steps = 0
+        # No snapshot holds these, so they must not reach a variable through `try push`.
+        if self.events is None or any(each.returns and each.returns.trying for each in self.frames):
+            self.last_taken, self.timed_out, self.heard = None, False, 1
         if self.left or self.effects:
             self.left, self.effects = [], []
             self.endings = self.endings if self.events is not None else []
@@ -147,7 +152,9 @@ class Stepper(Machine):
             return None
         port = frame.ports[name]
         queued = len(port.queue)
-        return port if not queued or capacity > queued == frame.passed_over.get(name) else None
+        if queued and not capacity + _SET_ASIDE > queued == frame.passed_over.get(name):
+            return None
+        return port
 
     def deliver(self, port: Port, message: Message) -> None:
         port.queue.append(message)
@@ -226,8 +233,10 @@ class Stepper(Machine):
     def send(self, site: Site, port_name: str, value: Any, to: Address | None) -> None:
         route = self._wiring.route(self._party, port_name, to or self.frame.ports[port_name].remote)
         if self.events is None and isinstance(value, Message) and len(self.sent) < _FEW_SENDS:
-            self.sent.append((route, value._encode()))
-            return
+            data = value._encode()
+            if len(data) < _FEW_BYTES:
+                self.sent.append((route, data))
+                return
         Machine.send(self, site, port_name, value, route.to)
         assert self.last_sent is not None
         self.sent.append((route, self.last_sent[1].data))

@@ -79,6 +79,7 @@ TIMER = "start t after 1s\n        " + AFTER.replace("after 1s", "timeout t")
         ("expect Ack(seq=2)", "", "but received Ack"),
         ("silence 1s", "", "expected silence"),
         ("silence 1s Msg\n        expect Ack", "", None),
+        ("send Msg(seq=2)\n        silence 1s Ack(seq=2)", ": capacity 2", "expected no Ack"),
         ("wait 1s\n        expect Ack", "", None),
         ("ignore Ack\n        silence 1s", ": duplicate", None),
         ("expect Ack\n        silence 1s", ": duplicate, budget 1", "expected silence"),
