@@ -67,6 +67,8 @@ async def _run(
     networks = [planned.network for planned in cases]
     target = doorway = None
     with SimulatedMedium() if options.simulate else premises.live_medium() as medium:
+        if options.link_faults() and not isinstance(medium, SimulatedMedium):
+            medium.keep_more_sockets()
         if options.target is not None:
             target = address_option("--target", options.target, networks)
             name, is_local = str(target), is_loopback(target.host)
@@ -82,4 +84,6 @@ async def _run(
             Schedule(Trials(stage, target, doorway), cases, is_local).run()
         )
     record = stage.logger.record
-    return FinishedRun(stage.logger.folder, record.tests, record.seconds, complete, options.simulate)
+    return FinishedRun(
+        stage.logger.folder, record.tests, record.seconds, complete, options.simulate
+    )

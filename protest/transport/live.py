@@ -1,6 +1,7 @@
 """The real medium: the event loop, its clock, and the sockets of one run."""
 
 import asyncio
+import os
 import sys
 import time
 from collections.abc import Callable, Coroutine
@@ -13,6 +14,7 @@ from protest.model.medium import Alarm, Binding, Deliver, Socket
 from protest.transport.udp import UdpSocket, bound_socket, discard, resolve
 
 _ENDED_SOCKETS_KEPT = 256
+_ENDED_SOCKETS_KEPT_AT_MOST = 4096
 _Result = TypeVar("_Result")
 
 
@@ -39,7 +41,13 @@ class LiveMedium:
         self.epoch = time.time()
         self._in_use: dict[UdpSocket, Binding] = {}
         self._ended: dict[UdpSocket, Binding] = {}
+        self._ended_kept = _ENDED_SOCKETS_KEPT
         self._resolve = lru_cache(maxsize=1024)(resolve)
+
+    def keep_more_sockets(self) -> None:
+        """For a run that abandons many conversations, whose peers go on retransmitting."""
+        room = os.sysconf("SC_OPEN_MAX") // 4 if hasattr(os, "sysconf") else 0
+        self._ended_kept = max(_ENDED_SOCKETS_KEPT, min(room, _ENDED_SOCKETS_KEPT_AT_MOST))
 
     def now(self) -> float:
         # Not the loop's clock: uvloop's counts whole milliseconds.
@@ -70,7 +78,7 @@ class LiveMedium:
         binding = self._in_use.pop(ended)
         if not ended.closed:
             self._ended[ended] = binding
-        if len(self._ended) > _ENDED_SOCKETS_KEPT:
+        if len(self._ended) > self._ended_kept:
             oldest = next(iter(self._ended))
             del self._ended[oldest]
             oldest.dispose()
