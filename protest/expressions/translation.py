@@ -118,8 +118,10 @@ class Translator:
         return self.visit(node)
 
     def call_with_arguments(self, function: ast.expr, node: ast.Call) -> ast.Call:
-        keywords = [ast.keyword(each.arg, self.visit(each.value)) for each in node.keywords]
         self.check_keywords(node)
+        # One of each name, so that even a call with a mistake in it compiles.
+        unique = {each.arg or each: each for each in node.keywords}.values()
+        keywords = [ast.keyword(each.arg, self.visit(each.value)) for each in unique]
         return ast.Call(function, self._items(node.args), keywords)
 
     def check_keywords(self, node: ast.Call) -> None:

@@ -61,6 +61,7 @@ def in_test(statements):
         ("network n():\n    send Msg() on ^side\n" + in_test("push n()"), "unknown port"),
         ("def f(x) = x\n" + in_test("y = ^f(1, 2)"), "too many arguments"),
         ("def f() = ^now()", "only while a network runs"),
+        ("const A = Msg(seq=1, ^seq=2)", "given twice"),
         ("const A = ^1 // 0", "by zero"),
         ("const A = ^B\nconst B = 1", "defined further down"),
         ("const A = 1\nconst ^A = 2", "already defined"),
