@@ -23,6 +23,7 @@ COMMANDS = {
     "report": "write a run, or the matrix of several, as one HTML page",
     "export": "write a run as pcapng or JUnit XML",
     "diff": "compare two runs",
+    "replay": "run the scripts of a run again on its packets, with no network",
     "verify": "search all behaviours of a system of networks",
     "decode": "read packets with a format",
     "serve": "start the daemon, which runs and schedules tests for a team",

@@ -72,7 +72,7 @@ def _selected(library: Library, selection: Selection, to_run: bool) -> Iterator[
             if selection.name in ("", network.name):
                 if to_run and not network.is_test:
                     network.check_ports(is_root=True)
-                yield from _cases(library, network, *_names(script, network, len(tests)), to_run)
+                yield from cases_of(library, network, *_names(script, network, len(tests)), to_run)
     library.check(thoroughly=False)
     if selection.name and selection.name not in names:
         raise UsageError(
@@ -89,7 +89,7 @@ def _names(script: Script, network: Network, tests: int) -> tuple[str, str]:
     return name, name
 
 
-def _cases(
+def cases_of(
     library: Library, network: Network, name: str, selector: str, to_run: bool
 ) -> Iterator[Case]:
     arguments, known = _arguments(library, network, required=to_run)

@@ -43,17 +43,17 @@ class Choices:
     """The one source of randomness. `salt` tells apart the names of runs that share a seed."""
 
     def __init__(self, seed: str, salt: str = "") -> None:
-        self._seed = seed
-        self._salt = salt
+        self.seed = seed
+        self.salt = salt
         self._serials = 0
 
     @cached_property
     def _random(self) -> Random:
-        return Random(self._seed)
+        return Random(self.seed)
 
     @cached_property
     def _names(self) -> Random:
-        return Random(f"{self._seed} {self._salt}")
+        return Random(f"{self.seed} {self.salt}")
 
     def pick(self, count: int) -> int:
         """Which of `count` ways to go, in `choose` and `state X any:`."""

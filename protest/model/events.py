@@ -20,6 +20,11 @@ class Begin(Event, tag="begin"):
     file: str
     line: int
     attempt: int
+    seed: str = ""
+    salt: str = ""
+    """With `seed`, what its choices are drawn from."""
+    target: Address | None = None
+    listening: bool = False
 
 
 class Opened(Event, tag="open"):
@@ -122,6 +127,37 @@ class FileRead(Event, tag="read"):
 
     name: str
     hex: str | None
+
+
+class Cue(Event):
+    """What a replay needs beside the packets. Views leave it out."""
+
+
+class Woke(Cue, tag="wake"):
+    """What was due by `drained` expired."""
+
+    drained: float
+
+
+class Lagged(Cue, tag="lag"):
+    """We were slow, and moved the deadlines that had just been set by this much."""
+
+    seconds: float
+
+
+class Stopped(Cue, tag="stop"):
+    """The runner ended the case."""
+
+    verdict: Verdict
+    reason: str
+
+
+class Ended(Cue, tag="end"):
+    """How the script ended, before the runner judged that: pushed tests first, the case last."""
+
+    verdicts: list[Verdict]
+    reason: str
+    missed: bool = False
 
 
 class Judged(Event, tag="verdict"):

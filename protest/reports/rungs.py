@@ -27,6 +27,8 @@ def is_rung(event: Event) -> bool:
     """Random choices, sockets and verdicts are bookkeeping: they show in what they lead to."""
     if isinstance(event, events.Begin):
         return event.attempt > 1
+    if isinstance(event, events.Cue):
+        return False
     return not isinstance(event, events.Choice | events.Opened | events.Judged | events.FileRead)
 
 

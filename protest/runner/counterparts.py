@@ -13,7 +13,7 @@ from protest.library import Case
 from protest.machine import Choices, Ending, Exit, Setup
 from protest.model.addresses import Address
 from protest.model.errors import EvaluationError
-from protest.model.events import ClientExited, Spawned
+from protest.model.events import Spawned
 from protest.model.medium import Medium
 from protest.model.text import printable
 from protest.model.verdicts import Result, Verdict
@@ -79,7 +79,6 @@ class Counterpart(CaseFolder):
 
     def _exited(self, exit: Exit) -> None:
         self._hear_last_words()
-        self.party.log(ClientExited, *exit)
         self.party.client_exited(exit)
 
 

@@ -22,6 +22,7 @@ class RunOptions(Struct, kw_only=True, omit_defaults=True):
     listen: str | None = None
     spawn: str | None = None
     against: str | None = None
+    capture: str | None = None
     simulate: bool = False
     params: dict[str, str] = {}
     """As typed after `-p NAME=`."""
@@ -70,6 +71,7 @@ class RunOptions(Struct, kw_only=True, omit_defaults=True):
             ("--listen", self.listen),
             ("--spawn", self.spawn),
             ("--against", self.against),
+            ("--capture", self.capture),
             *(("--path", path) for path in self.paths),
             *(("-p", f"{name}={text}") for name, text in params.items()),
             ("--timeout", self.timeout != DEFAULT_TIMEOUT and f"{self.timeout:g}s"),

@@ -12,7 +12,17 @@ from protest.machine.effects import Effect
 from protest.model.addresses import Address
 from protest.model.durations import format_duration
 from protest.model.errors import EvaluationError
-from protest.model.events import Begin, Event, FileRead, Opened
+from protest.model.events import (
+    Begin,
+    ClientExited,
+    Ended,
+    Event,
+    FileRead,
+    Lagged,
+    Opened,
+    Stopped,
+    Woke,
+)
 from protest.model.limits import OPEN_PORTS
 from protest.model.medium import Alarm, Medium, Socket
 from protest.model.verdicts import Verdict
@@ -69,20 +79,24 @@ class Party:
         for reachable in network.reachable:
             reachable.code  # noqa: B018 - compiled now, so that it delays no packet
         self._limit_from = now = self._now()
-        self.log(Begin, network.name, network.file, network.line, attempt)
+        choices, setup = self.machine.choices, self.machine.setup
+        start = choices.seed, choices.salt, setup.target, setup.listening
+        self.log(Begin, network.name, network.file, network.line, attempt, *start, at=now)
         self.machine.begin(network, case.arguments, now, first_packet)
         self._settle()
 
-    def log(self, kind: type[Event], *details: Any) -> None:
-        if self._logger:
-            self._logger.events.append(kind(self._now(), self.machine.setup.name, *details))
+    def log(self, kind: type[Event], *details: Any, at: float | None = None) -> None:
+        """Whatever the machine is handed is logged with the very time that it is told."""
+        if (events := self.machine.events) is not None:
+            moment = self._now() if at is None else at
+            events.append(kind(moment, self.machine.setup.name, *details))
 
     def deliver(self, data: bytes, source: Address) -> None:
         """A packet for the listening port."""
         if port := self.machine.listening_port:
-            self._receive(port, data, source)
+            self.receive(port, data, source)
 
-    def _receive(self, port: Port, data: bytes, source: Address) -> None:
+    def receive(self, port: Port, data: bytes, source: Address) -> None:
         machine = self.machine
         if machine.frames:
             machine.receive(port, data, source, self._now())
@@ -93,13 +107,28 @@ class Party:
     def client_exited(self, exit: Exit) -> None:
         self.drain()
         if self.running:
-            self.machine.client_exited(exit, self._now())
+            self.log(ClientExited, *exit, at=(now := self._now()))
+            self.machine.client_exited(exit, now)
             self._settle()
 
     def abort(self, verdict: Verdict, reason: str) -> None:
         if self.running:
-            self.machine.abort(verdict, reason, self._now())
+            self._stop(verdict, reason, self._now())
             self._settle()
+
+    def _stop(self, verdict: Verdict, reason: str, now: float, site: Site | None = None) -> None:
+        self.log(Stopped, verdict, reason, at=now)
+        self.machine.abort(verdict, reason, now, site)
+
+    def expire(self, drained: float) -> None:
+        """For a driver that keeps the clock itself: let what was due by then expire."""
+        self._tick(drained)
+        self._settle()
+
+    def _tick(self, drained: float) -> None:
+        if self.machine.deadline() <= drained:
+            self.log(Woke, drained, at=(now := self._now()))
+            self.machine.tick(drained, now)
 
     def _settle(self) -> None:
         """After each event: carry out the effects, and make sure of the next wake-up."""
@@ -117,10 +146,11 @@ class Party:
                     self._note_failure(effect, error)
             if self.failure and machine.frames:
                 site, reason = self.failure
-                machine.abort(Verdict.ERROR, reason, machine.now, site)
+                self._stop(Verdict.ERROR, reason, machine.now, site)
                 self._settle()
                 return
             if (lag := self._now() - machine.now) > _NOTICEABLE_LAG:
+                self.log(Lagged, lag)
                 machine.postpone(lag)
         logger = self._logger
         if logger and len(logger.events) >= logger.BATCH:
@@ -128,6 +158,8 @@ class Party:
         if not machine.frames:
             if self._alarm:
                 self._alarm.cancel()
+            verdicts, last = [each.verdict for each in machine.endings], machine.endings[-1].outcome
+            self.log(Ended, verdicts, last.reason, last.missed)
             self.on_end()
         # Most deadlines move later before they are due, so an earlier alarm is left to ring.
         elif self._alarm is None or machine.deadline() < self._alarm_at:
@@ -143,12 +175,11 @@ class Party:
         machine = self.machine
         if not machine.frames:
             return
-        if machine.deadline() <= now:
-            machine.tick(now, self._now())
+        self._tick(now)
         if machine.frames and now >= self._limit_from + self._limit:
             reason = f"not finished within the limit of {format_duration(self._limit)}"
             verdict = Verdict.PASS if machine.is_idle() else Verdict.INCONCLUSIVE
-            machine.abort(verdict, "" if machine.is_idle() else reason, now)
+            self._stop(verdict, "" if machine.is_idle() else reason, now)
         self._settle()
 
     def drain(self) -> None:
@@ -162,7 +193,7 @@ class Party:
         if port is machine.listening_port and self.doorway:
             socket = self.doorway
         else:
-            socket = self._medium.open(port.binding, machine.target, partial(self._receive, port))
+            socket = self._medium.open(port.binding, machine.target, partial(self.receive, port))
         self._sockets[port] = socket
         if self._logger:
             format = port.format.name if port.format else ""

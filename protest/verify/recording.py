@@ -7,13 +7,12 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from protest.library import Library, Settings, Typed
-from protest.library.stored import StoredFinder
+from protest.library import Finder, Library, Settings, Typed
 from protest.model.errors import UsageError
 from protest.model.verdicts import Diagnostic, Level, Result, Verdict
 from protest.records import FORMAT_VERSION, Header, RunLogger
 from protest.verify.findings import Counterexample
-from protest.verify.rehearsal import Rehearsal
+from protest.verify.rehearsal import Diverged, Rehearsal
 from protest.verify.stepper import BROKEN
 from protest.verify.story import told
 from protest.verify.wiring import Wiring
@@ -76,6 +75,15 @@ def record(exhibit: Exhibit, out: Path | None) -> tuple[Path, list[Result]]:
     return logger.folder, results
 
 
+def replay(exhibit: Exhibit, folder: Path) -> list[Result]:
+    """The results of a stored counterexample, played again. Raises Diverged."""
+    rehearsal = exhibit.rehearsed()
+    if not rehearsal.shows(exhibit.example):
+        raise Diverged("every step can be taken, but they no longer lead to the recorded end")
+    exhibit.example.story = rehearsal.story
+    return _results(exhibit, rehearsal, f"protest replay {folder}")
+
+
 def _results(exhibit: Exhibit, rehearsal: Rehearsal, again: str) -> list[Result]:
     """The verdict goes to the party that failed, or else to the one that moved last."""
     example, system, machines = exhibit.example, exhibit.wiring.system, rehearsal.machines
@@ -104,14 +112,14 @@ def _results(exhibit: Exhibit, rehearsal: Rehearsal, again: str) -> list[Result]
     return results
 
 
-def open_exhibit(folder: Path, sources: Any, links: Any) -> Exhibit:
+def open_exhibit(folder: Path, finder: Finder) -> Exhibit:
     """The counterexample in a run folder, on the sources that the run has stored."""
     try:
         recorded = msgspec.json.decode((folder / COUNTEREXAMPLE).read_bytes(), type=Recorded)
     except (msgspec.DecodeError, UnicodeError) as error:
         raise UsageError(f"{folder / COUNTEREXAMPLE} is damaged: {error}") from None
     settings = Settings({name: Typed(text) for name, text in recorded.params.items()})
-    library = Library(StoredFinder(sources, links), settings)
+    library = Library(finder, settings)
     module = library.module(library.finder.read(Path(recorded.script)))
     library.check()
     if recorded.system not in module.systems or not recorded.counterexample.steps:
