@@ -131,9 +131,10 @@ class Exploration(_Search):
 
     async def _examine(self, deck: Deck, first: Trial) -> Trial | None:
         if self._trials.is_dead(self._planned):
-            return self._found(
-                deck, first, "the target stopped answering during or after this deck"
-            )
+            remark = "unconfirmed: the target stopped answering during or after it"
+            if self._jobs > 1:
+                remark += f"; if {self._jobs} decks at a time are too many for it, lower --jobs"
+            return self._found(deck, first, remark)
         if self._lesser and not self._ends_search(first):
             self._build_on(deck, first)
             return None
