@@ -53,14 +53,18 @@ def execute(arguments: argparse.Namespace) -> int:
                 out /= f"{systems.index(wiring) + 1}-{found.system}"
             folder, (refutation, *_) = record(exhibit, out)
             found.folder = str(folder)
-            if arguments.target:
+        try:
+            if arguments.target and found.counterexample:
                 from protest.verify.live import perform
 
                 live = arguments.target, arguments.party, arguments.timeout
                 found.live = perform(exhibit, *live, folder / "live")
-        if arguments.json:
-            terminal.line(as_json(found))
-        else:
-            print_verification(terminal, found, refutation)
+            elif arguments.target:
+                found.notes.append("there is no counterexample to play against --target")
+        finally:
+            if arguments.json:
+                terminal.line(as_json(found))
+            else:
+                print_verification(terminal, found, refutation)
         statuses.add(found.exit_status)
     return next(status for status in (2, 1, 3, 0) if status in statuses)

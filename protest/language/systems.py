@@ -116,7 +116,7 @@ class System:
             else:
                 self.values[name.text] = self._reading(value, known)
                 known.append(name.text)
-        if not self.syntax.members and not self.module.problems:
+        if not self.parties and not self.module.problems:
             self.module.report(self.syntax.name, "this system has no party; write NAME = NETWORK()")
 
     def _arguments(

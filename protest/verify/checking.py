@@ -23,6 +23,7 @@ Progress = Callable[[str], None]
 _GRACE = 200_000
 """States to visit after the first counterexample, in the hope of deciding the other claims."""
 _SECONDS_BETWEEN_REPORTS = 0.25
+_DEADLOCK = "deadlock: "
 
 
 class _Refutation(NamedTuple):
@@ -144,7 +145,7 @@ class _Inquiry:
                     f"{name} waits {'in state' if s.in_state else 'at'} {s.state}"
                     for name, s in sites
                 )
-                reason = f"deadlock: {', '.join(waits)}, and nothing can move"
+                reason = f"{_DEADLOCK}{', '.join(waits)}, and nothing can move"
                 self._no_deadlock.holds = False
                 way = search.way_to(state)
                 self._refutations.append(_Refutation(search, way, reason, self._system.line))
@@ -269,6 +270,9 @@ class _Inquiry:
         example = Counterexample(found.reason, found.line, steps, None, search is not self._search)
         example.loop = None if loop is None else min(opening + loop, len(steps))
         example.is_error, example.invariant = found.is_error, found.invariant
+        example.is_deadlock = found.reason.startswith(_DEADLOCK)
+        ends = search.space.locals_of(way[-1])
+        example.broken = [party.name for party, own in ends if own in party.broken]
         values = seen(search.space, way[-1], _sights_of(search.space))
         example.values = {str(sight): show(value) for sight, value in values.items()}
         confirm(search.space, example, way[-1])

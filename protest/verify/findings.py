@@ -39,6 +39,9 @@ class Counterexample(Struct, omit_defaults=True):
     """The script is at fault."""
     invariant: int | None = None
     """The claim, by its place in the system, that the last state is enough to refute."""
+    is_deadlock: bool = False
+    broken: list[str] = []
+    """The parties that have failed or erred in the end."""
     values: dict[str, str] = {}
     """What properties read in the last state."""
     story: list[str] = []
@@ -69,10 +72,6 @@ class Performance(Struct):
     party: str
     target: str
     folder: str
-
-    @property
-    def exit_status(self) -> int:
-        return {"reproduced": 1, "not reproduced": 0, "diverged": 3}[self.outcome]
 
 
 class Verification(Struct):

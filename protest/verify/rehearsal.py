@@ -4,23 +4,24 @@ Nothing here is copied, remembered or left out, so it also checks the short cuts
 """
 
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 from protest.codec import Format
-from protest.expressions import show
+from protest.expressions import EVALUATION_FAULTS, show
 from protest.language import BUDGET
 from protest.language.program import Arc, Site
 from protest.language.system_scope import Sight
 from protest.language.variables import plain
 from protest.model.addresses import Address
-from protest.model.errors import ProtestError
+from protest.model.errors import ProtestError, Violation
 from protest.model.events import Begin, Event, Fault, Opened, Sent
 from protest.model.messages import Malformed, Message
 from protest.model.text import shortened
 from protest.model.verdicts import Verdict
 from protest.verify.findings import Counterexample, Step
 from protest.verify.space import Space
-from protest.verify.stepper import Stepper
+from protest.verify.stepper import BROKEN, Stepper
 from protest.verify.wiring import Route, Wiring
 
 _STEP_SECONDS = 0.001
@@ -178,15 +179,35 @@ class Rehearsal:
 
     def shows(self, example: Counterexample) -> bool:
         """Whether it has ended as the counterexample says."""
-        if {str(sight): show(value) for sight, value in self.values.items()} != example.values:
+        if self._started != self.machines.keys():
             return False
-        if example.invariant is None:
-            return True
-        (reading,) = self.wiring.system.claims[example.invariant].readings.values()
-        BUDGET.renew()
-        return not reading.evaluate(
-            self.wiring.values | {str(s): v for s, v in self.values.items()}
+        ended = {name: each.outcome for name, each in self.machines.items() if not each.frames}
+        return (
+            [name for name, outcome in ended.items() if outcome.verdict in BROKEN] == example.broken
+            and {str(sight): show(value) for sight, value in self.values.items()} == example.values
+            and (example.invariant is None or self._refutes(example.invariant))
+            and (not example.is_deadlock or self._is_stuck())
         )
+
+    def _refutes(self, index: int) -> bool:
+        claims = self.wiring.system.claims[index : index + 1]
+        values = self.wiring.values | {str(sight): value for sight, value in self.values.items()}
+        BUDGET.renew()
+        with suppress(*EVALUATION_FAULTS, Violation):
+            return any(not r.evaluate(values) for each in claims for r in each.readings.values())
+        return False
+
+    def _is_stuck(self) -> bool:
+        running = {name: each for name, each in self.machines.items() if each.frames}
+        for (link, party, port), queue in zip(self.wiring.lanes, self.lanes, strict=True):
+            capacity = self.wiring.links[link].capacity
+            if queue and party in running and running[party].reads(port, capacity):
+                return False
+        for machine in running.values():
+            machine.proceed()
+            if machine.arc or not machine.frames or machine.clocks():
+                return False
+        return not all(machine.is_idle() for machine in running.values())
 
 
 def confirm(space: Space, example: Counterexample, state: int) -> None:

@@ -250,8 +250,9 @@ class Space:
     def forget(self, most: int) -> None:
         """Empty the tables if they have grown large: a search moves on, and few entries recur."""
         if sum(map(len, self._sources)) > most:
-            for table in (*self._sources, self._posts):
-                table.clear()
+            self._posts.clear()
+            for source in self._sources:
+                source.clear()
             for party in self.parties.values():
                 party.forget()
 
