@@ -58,8 +58,7 @@ def edit():
         return cost(*command).wall
 
     def watched():
-        while not watching.stdout.readline().startswith(b"watching"):
-            pass
+        next(line for line in watching.stdout if line.startswith(b"watching"))
         time.sleep(0.05)
         began = time.perf_counter()
         change()

@@ -1,5 +1,6 @@
 import signal
 import subprocess
+from itertools import takewhile
 
 from tests.scripts import acknowledge, script
 from tests.support import PROTEST, peer, write
@@ -7,7 +8,7 @@ from tests.support import PROTEST, peer, write
 
 def test_each_save_gives_a_new_verdict_and_a_mistake_does_not_end_it():
     def until_idle():
-        return "".join(iter(watching.stdout.readline, "watching for changes; Ctrl-C ends\n"))
+        return "".join(takewhile(lambda line: not line.startswith("watching"), watching.stdout))
 
     write("values.atn", "const WANTED = 1")
     text = "from values import WANTED\ntest t():\n    send Msg(seq=1)\n    expect Ack(seq=WANTED)"
