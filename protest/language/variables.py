@@ -11,6 +11,7 @@ from protest.expressions.display import in_order, kind_of
 from protest.expressions.operators import add, check_size
 from protest.language.program import Variables
 from protest.model.errors import EvaluationError
+from protest.model.limits import VALUE_ITEMS
 
 
 class _OwnList(list[Any]):
@@ -80,7 +81,9 @@ _DELETED: Any = object()
 
 def change(variables: Variables, name: str, keys: tuple[Any, ...], item: Any = _DELETED) -> None:
     """`name[key][key] = item`, or `del` if there is no item."""
-    variables[name] = container = _private(variables[name])
+    container = variables[name]
+    if type(container) not in _PLAIN:
+        variables[name] = container = _private(container)
     _change(container, keys, item)
 
 
@@ -94,7 +97,8 @@ def _change(container: Any, keys: tuple[Any, ...], item: Any) -> None:
         del container[key]
     else:
         container[key] = item
-        check_size(container, len(container))
+        if len(container) > VALUE_ITEMS:
+            check_size(container, len(container))
 
 
 def sequence(items: Any) -> Any:

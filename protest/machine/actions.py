@@ -35,6 +35,8 @@ def sentence(text: Any) -> str:
 
 
 def seconds_in(duration: Any) -> float:
+    if type(duration) is float and 0.0 <= duration <= _LONGEST_DURATION:
+        return duration
     if type(duration) not in (int, float) or not abs(duration) <= _LONGEST_DURATION:
         raise EvaluationError(f"{show(duration)} is not a duration, such as 200ms or 2s")
     return max(0.0, float(duration))
