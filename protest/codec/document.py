@@ -11,12 +11,14 @@ import yaml
 
 from protest.model.errors import Position, Problem, SourceError, did_you_mean
 from protest.model.limits import NESTING, YAML_NODES
+from protest.model.pasted import refuse_pasted, refuse_pasted_near
 from protest.model.sources import Source
 
 _Loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _EXPRESSION_KEY = r"\b(computed|value|when|size|count|while|until|switch|check): +[^\"' ]"
 _TOO_DEEP = f"this nests deeper than the limit of {NESTING} levels"
 _QUOTE_IT = "if this is an expression, quote it"
+_SPELT_OTHERWISE = {"length": "size", "len": "size", "if": "when", "delimiter": "terminator"}
 
 
 class Node:
@@ -27,6 +29,7 @@ class Node:
         self.offset = offset
         self.text: str | None = None
         self.quoted = False
+        self.has_escapes = False
         self.items: list[Node] | None = None
         self.entries: dict[str, Node] | None = None
         self.key = self
@@ -54,8 +57,21 @@ class Node:
 
     def mapping(self, what: str) -> dict[str, Node]:
         if self.entries is None and not self.is_empty:
-            raise self.error(f"a mapping of {what} belongs here")
+            raise self.error(f"a mapping of {what} belongs here{self._why_no_mapping()}")
         return self.entries or {}
+
+    def _why_no_mapping(self) -> str:
+        if self.items and self.items[0].entries:
+            return ", not a list; leave out the dashes"
+        return colon_hint(self.text or "")
+
+
+def colon_hint(text: str) -> str:
+    return "; YAML needs a space after the colon" if re.match(r"\w+:\S", text) else ""
+
+
+def _key_hint(key: str, known: Collection[str]) -> str:
+    return colon_hint(key) or did_you_mean(_SPELT_OTHERWISE.get(key, key), known)
 
 
 def unknown_keys(entries: dict[str, Node], known: Collection[str]) -> list[Problem]:
@@ -63,7 +79,7 @@ def unknown_keys(entries: dict[str, Node], known: Collection[str]) -> list[Probl
         value.key.problem(
             f"unknown key '{key}': YAML splits an expression at a comma, so quote it"
             if value.is_empty and ")" in "".join(k for k in entries if k not in known)
-            else f"unknown key '{key}'{did_you_mean(key, known)}"
+            else f"unknown key '{key}'{_key_hint(key, known)}"
         )
         for key, value in entries.items()
         if key not in known
@@ -76,7 +92,9 @@ def read_document(source: Source, problems: list[Problem]) -> Node:
         return _Composer(source, problems).document()
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
-        place = source.position(min(mark.index if mark else 0, len(source.text)))
+        offset = min(mark.index if mark else 0, len(source.text))
+        refuse_pasted_near(source, offset)
+        place = source.position(offset)
         message = f"this is not valid YAML: {error.problem}"
         if place.line_text[place.column - 1 :].startswith("\t"):
             message = "YAML is indented with spaces, not tabs"
@@ -106,7 +124,7 @@ class _Composer:
             raise Node(self.source, event.start_mark.index).error("a file holds only one format")
         return root
 
-    def node(self, event: Any, depth: int) -> Node:
+    def node(self, event: Any, depth: int, *, is_prose: bool = False) -> Node:
         node = Node(self.source, event.start_mark.index)
         kind = type(event)
         if kind is yaml.AliasEvent:
@@ -119,12 +137,16 @@ class _Composer:
             self.problems.append(node.problem(f"a format has no YAML tags; {_QUOTE_IT}"))
         if kind is yaml.ScalarEvent:
             node.text, node.quoted = event.value, bool(event.style)
+            node.has_escapes = event.style == '"'
+            if not (node.quoted or is_prose):
+                refuse_pasted(self.source, node.offset, event.end_mark.index)
         elif depth >= NESTING:
             raise node.error(_TOO_DEEP)
         else:
-            parts = []
+            parts: list[Node] = []
             while not isinstance(part := self.next_event(), yaml.CollectionEndEvent):
-                parts.append(self.node(part, depth + 1))
+                described = len(parts) % 2 == 1 and parts[-1].text == "description"
+                parts.append(self.node(part, depth + 1, is_prose=described))
             node.weight += sum(part.weight for part in parts)
             node.height = 1 + max((part.height for part in parts), default=0)
             if node.weight > YAML_NODES:

@@ -1,6 +1,7 @@
 """Reading the fields of one message or type."""
 
 import ast
+import re
 from typing import Any
 
 from protest.codec import literals
@@ -48,6 +49,22 @@ def _sized_by_constant(shape: Shape, keys: Keys) -> Shape:
     return shape
 
 
+def _type_hint(name: str, known: list[str]) -> str:
+    if sized := re.fullmatch(r"(\w+) ?[\[(](\w+)[])]", name):
+        key = "size" if sized[1] in ("bytes", "string") else "count"
+        return f"; write {{type: {sized[1]}, {key}: {sized[2]}}}"
+    if as_in_c := re.fullmatch(r"(u|i)(?:int|nt)(\d+)(?:_t)?", name):
+        name = as_in_c[1] + as_in_c[2]
+    return did_you_mean(name, known)
+
+
+def _takes_the_rest(field: Field) -> bool:
+    match field.shape:
+        case Octets(terminator=b"") | Repeated(length=None, more=None):
+            return not (field.when or field.value)
+    return False
+
+
 def _depth(shape: Shape) -> int:
     match shape:
         case Sized(inner) | Repeated(inner):
@@ -81,6 +98,7 @@ class FieldReader:
                 self.specs[name] = {}  # its other keys would only add noise
             if not fields[name].postponed:
                 self.earlier.add(name)
+        self._check_reachable()
         # Formulas that may look ahead need the shapes of all fields.
         for name, keys in self.specs.items():
             with self.declared.collecting():
@@ -90,6 +108,19 @@ class FieldReader:
                     self._compute_by_case(fields[name], self.filled_cases[name])
                 if "check" in keys:
                     fields[name].check = self.formulas.read(keys["check"], fields)
+
+    def _check_reachable(self) -> None:
+        greedy = None
+        for field in self.layout.fields.values():
+            if greedy and fixed_bits(field.shape) and not (field.when or field.value):
+                message = (
+                    f"'{greedy.name}' takes all the bytes that are left, so '{field.name}' gets "
+                    "none; bound it with 'terminator', 'prefix' or 'size', which may use remaining"
+                )
+                self.declared.problems.append(Problem(greedy.position, message))
+                return
+            if _takes_the_rest(field):
+                greedy = field
 
     def _read_field(self, field: Field, keys: Keys) -> None:
         self._check_keys(keys, FIELD_KEYS)
@@ -153,7 +184,7 @@ class FieldReader:
         if name in declared.layouts:
             return Nested(declared.layouts[name], endian)
         if name not in BUILT_IN_TYPES:
-            hint = did_you_mean(name, [*BUILT_IN_TYPES, *declared.layouts, *declared.aliases])
+            hint = _type_hint(name, [*BUILT_IN_TYPES, *declared.layouts, *declared.aliases])
             raise node.error(f"unknown type '{name}'{hint}" if name else "a type is missing here")
         shape = BUILT_IN_TYPES[name]
         return shape._replace(endian=endian) if endian and isinstance(shape, Number) else shape

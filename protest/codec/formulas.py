@@ -87,6 +87,8 @@ class FormulaReader(Translator):
             return self._too_early(node, name)
         if name == "parent":
             return self.report(node, "name a field of the parent, as in parent.length")
+        if name == "self":
+            return self.report(node, "write sizeof(self) or bytesof(self)")
         if name in ("true", "false"):
             return nodes.constant(name == "true")
         number = self.enum_number(name)

@@ -44,6 +44,16 @@ def truth(node: Node) -> bool:
     return TRUTH[word]
 
 
+def _wire_text(node: Node, what: str) -> str:
+    text = node.scalar(what)
+    if not node.has_escapes and (escape := re.search(r"\\(?:[rnt]|x[0-9a-fA-F]{2}|0$)", text)):
+        raise node.error(
+            f"YAML reads {escape[0]} as an escape only in double quotes; "
+            "use those, and double a backslash that is meant as one"
+        )
+    return text
+
+
 def octets(node: Node, size: int | None = None) -> bytes:
     """Hex after `0x`, in separated pairs or filling the size; a list of numbers; else text."""
     if node.items is not None:
@@ -53,6 +63,7 @@ def octets(node: Node, size: int | None = None) -> bytes:
         tree = parse_expression(text, node.source, node.offset).tree
         if isinstance(tree, ast.Constant) and isinstance(tree.value, bytes):
             return tree.value
+    text = _wire_text(node, "bytes")
     if re.fullmatch(_HEX, digits := text.removeprefix("0x")) and len(text) != size:
         data = bytes.fromhex(digits.replace(":", ""))
         if digits != text or len(data) == size or len(text) == 3 * len(data) - 1 > 2:
@@ -93,7 +104,9 @@ def literal(node: Node, shape: Shape, params: dict[str, Any]) -> Any:
             return _number(node, number, params)
         case Octets(is_text=False):
             return octets(node, size)
-        case Octets() | Address() | DnsName():
+        case Octets():
+            return _wire_text(node, "text")
+        case Address() | DnsName():
             return node.scalar("text")
         case Repeated(item):
             if node.items is None:

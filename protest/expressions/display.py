@@ -19,12 +19,14 @@ _KINDS: list[tuple[type | tuple[type, ...], str]] = [
     ((set, frozenset), "a set"),
 ]
 _BYTES_IN_A_RECORD = 24
+_SHORTEST_IN_HEX = 8
+_TEXT = bytes(range(0x20, 0x7F)) + b"\t\r\n"
 _LONGEST_DECIMAL_BITS = 14_000  # Python refuses to spell more than 4,300 digits
 
 
 def kind_of(value: Any) -> str:
     if isinstance(value, Record):
-        return f"a {value._name}"
+        return f"{'an' if value._name[0] in 'AEIO' else 'a'} {value._name}"
     return next((kind for types, kind in _KINDS if isinstance(value, types)), "a function")
 
 
@@ -71,7 +73,11 @@ def _pieces(value: Any, width: int) -> Iterator[str]:
 
 
 def _bytes(data: bytes | bytearray, most: int) -> str:
-    return repr(bytes(data[:most])) + (f"... ({len(data)} bytes)" if len(data) > most else "")
+    """Digests and other binary data are in hex, as in a dump of their packet."""
+    head = bytes(data[:most])
+    is_binary = len(head) >= _SHORTEST_IN_HEX and 4 * len(head.translate(None, _TEXT)) > len(head)
+    spelt = f'from_hex("{head.hex()}")' if is_binary else repr(head)
+    return spelt + (f"... ({len(data)} bytes)" if len(data) > most else "")
 
 
 def _field(name: str, value: Any, width: int) -> Iterator[str]:

@@ -13,6 +13,7 @@ from functools import lru_cache
 
 from protest.model.durations import DURATION_PATTERN, parse_duration
 from protest.model.errors import Problem, SourceError
+from protest.model.pasted import describe_pasted
 from protest.model.sources import Source
 
 STRING_PATTERN = (
@@ -70,7 +71,8 @@ def parse_expression(text: str, source: Source, offset: int) -> Expression:
     except SyntaxError as error:
         line, column = (error.lineno or 1) - 1, (error.offset or 1) - 1
         within = _original_offset(text, python, edits, line, column)
-        raise SourceError(source.problem(offset + within, error.msg)) from None
+        cause = describe_pasted(text[within : within + 1]) or error.msg
+        raise SourceError(source.problem(offset + within, cause)) from None
     except (ValueError, RecursionError, MemoryError) as error:
         cause = str(error) if isinstance(error, ValueError) else "this nests too deeply"
         raise SourceError(source.problem(offset, cause)) from None

@@ -168,6 +168,8 @@ class Translator:
             case ast.Attribute(attr=method) if method in MUTATORS:
                 advice = "write x += [item], x[key] = value or del x[key]"
                 return self.report(node.func, f"values do not change in place; {advice}")
+            case ast.Attribute(attr="digest" | "hexdigest"):
+                return self.report(node.func, "a digest is bytes already; .hex() makes it text")
             case ast.Attribute(attr=method):
                 hint = did_you_mean(method, METHODS)
                 return self.report(node.func, f"unknown method '{method}'{hint}")

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from protest.library.finder import BUNDLED_SCRIPTS, Finder, dotted
 from protest.model.errors import UsageError, did_you_mean
+from protest.model.pasted import describe_pasted
 
 _RUN_FOLDER_MARK = "trace.jsonl"
 
@@ -57,6 +58,8 @@ def locate(finder: Finder, text: str) -> Selection:
         return found
     if os.path.isdir(place):  # noqa: PTH112
         raise UsageError(f"there is no script (.atn) in {place}")
+    if cause := describe_pasted(place[:1]):
+        raise UsageError(f"{place}: {cause}")
     nearby = (str(each) for each in path.parent.glob("*.atn")) if len(place) < 200 else ()
     hint = did_you_mean(place, [*nearby, *finder.bundled_names()]) or "; see: protest list"
     raise UsageError(f"{place} is not a file, a folder or a bundled name{hint}")

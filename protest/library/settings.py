@@ -19,6 +19,7 @@ from protest.expressions import (
 from protest.expressions.display import kind_of
 from protest.language import Network
 from protest.model.errors import Position, Problem, SourceError, UsageError, Violation, did_you_mean
+from protest.model.pasted import find_pasted, refuse_pasted, refuse_pasted_near
 from protest.model.sources import Source
 
 _TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
@@ -61,6 +62,9 @@ class Settings:
 
 
 def _read(name: str, text: str, default: Any) -> Any:
+    if pasted := find_pasted(text):
+        meant = "if it is meant, put the value in straight quotes that the shell leaves"
+        raise UsageError(f"-p {name}: at character {pasted[0] + 1}, {pasted[1]}; {meant}")
     value = _literal(text)
     if isinstance(default, str | bytes):
         if not isinstance(value, str | bytes) or text[-1:] not in ("'", '"'):
@@ -107,10 +111,15 @@ def read_parameter_file(path: Path) -> dict[str, str]:
         return SourceError(Problem(position, message))
 
     try:
-        if any(isinstance(event, yaml.AliasEvent) for event in yaml.parse(source.text)):
-            raise UsageError(f"--params: {source.name} uses a YAML alias; write the value out")
+        for event in yaml.parse(source.text):
+            if isinstance(event, yaml.AliasEvent):
+                raise UsageError(f"--params: {source.name} uses a YAML alias; write the value out")
+            if isinstance(event, yaml.ScalarEvent) and not event.style:
+                marks: Any = event.start_mark, event.end_mark
+                refuse_pasted(source, marks[0].index, marks[1].index)
         root = yaml.compose(source.text, yaml.BaseLoader)
     except yaml.MarkedYAMLError as error:
+        refuse_pasted_near(source, error.problem_mark.index if error.problem_mark else 0)
         raise mistake(error.problem_mark, str(error.problem)) from None
     except (yaml.YAMLError, RecursionError) as error:
         raise UsageError(f"--params: {source.name} is not YAML: {error}") from None

@@ -84,7 +84,7 @@ def test_a_diagnostic_gives_the_range_of_correct_responses():
 
 def test_a_failed_check_shows_its_operands():
     text = 'test t():\n    a = bytes(100)\n    check a == a[:60] + b"x" and len(a) > 0\n'
-    assert "a = b'\\x00" in play(text).results[0].reason
+    assert 'a = from_hex("0000' in play(text).results[0].reason
     (expected,) = play(text.replace(" and len(a) > 0", "")).results[0].diagnostic.expected
     assert expected.but.endswith("they agree up to byte 60")
 

@@ -5,15 +5,23 @@ import re
 from typing import Self
 
 from protest.expressions import Expression, parse_expression
+from protest.expressions.parsing import STRING_PATTERN
 from protest.language import syntax
 from protest.model.durations import UNITS
 from protest.model.errors import SourceError
+from protest.model.pasted import refuse_pasted
 from protest.model.sources import Source
 
 _TOKEN = re.compile(r"\.?\w+|\S")
 _END_OF_WORD = re.compile(r"\W")
 _DOTTED_NAME = re.compile(r"\w[\w-]*(?:\.\w[\w-]*)*")
 _OPERATOR_WORDS = frozenset({"and", "else", "if", "in", "is", "not", "or"})
+_STATEMENT_AS_VALUE = rf"{STRING_PATTERN}|(?<![\w.])(push|expect|recv) +(?=\w)"
+_IS_A_STATEMENT = {
+    "push": "push is a statement: write x = push ..., then use x",
+    "expect": "expect is a statement: write expect PATTERN as x, then use x",
+    "recv": "recv gives no value: write expect PATTERN as x, then use x",
+}
 
 
 class Fragment:
@@ -97,12 +105,21 @@ class Fragment:
         try:
             return parse_expression(self.text, self.source, self.offset)
         except SourceError:
+            self._refuse_statements()
             self._require_one_value()
             raise
 
+    def _refuse_statements(self) -> None:
+        for match in re.finditer(_STATEMENT_AS_VALUE, self.text):
+            if match[1]:
+                raise self.cut(match.start()).error(_IS_A_STATEMENT[match[1]]) from None
+
     def _require_one_value(self) -> None:
+        refuse_pasted(self.source, self.offset, self.offset + len(self.text))
         if rest := self.first_value()[1]:
-            raise rest.error(f"'{rest.keyword()[0]}' does not belong here") from None
+            word = rest.keyword()[0]
+            hint = "; a deadline is written 'within DURATION'" if word == "timeout" else ""
+            raise rest.error(f"'{word}' does not belong here{hint}") from None
 
     def optional_expression(self) -> Expression | None:
         return self.expression() if self else None

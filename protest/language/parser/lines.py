@@ -10,6 +10,7 @@ from protest.expressions.parsing import STRING_PATTERN
 from protest.language.parser.fragments import Fragment
 from protest.model.errors import Problem, SourceError
 from protest.model.limits import NESTING
+from protest.model.pasted import refuse_pasted
 from protest.model.sources import Source
 
 _LANDMARK = re.compile(rf"""{STRING_PATTERN}|#[^\n]*|\\[ \t]*\n|[][(){{}}"']""", re.DOTALL)
@@ -67,6 +68,7 @@ def read_lines(source: Source, problems: list[Problem]) -> list[Line]:
         start, end = match.span(2)
         if head := Fragment(source, start, text[start:end], match[2]):
             if head.offset != start:
+                refuse_pasted(source, start, head.offset)
                 raise head.error("indent with spaces or tabs only; this line has another blank")
             rows.append((match[1], head))
     widths = _TAB_WIDTHS if any("\t" in indent for indent, _ in rows) else _TAB_WIDTHS[:1]
@@ -142,6 +144,8 @@ def _masked(source: Source) -> tuple[str, str]:
             blank(text, start, end, " ")
             blank(outline, start, end, " ")
         elif len(token) == 1:
+            line_start = source.text.rfind("\n", 0, start) + 1
+            refuse_pasted(source, line_start, start)
             raise error(start, "this text has no closing quote")
         else:
             blank(outline, start + 1, end - 1, "~")

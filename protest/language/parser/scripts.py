@@ -41,8 +41,17 @@ def _definition(line: Line, mistakes: Mistakes) -> syntax.Definition:
         return parse_system(line, mistakes)
     if keyword not in TOP_LEVEL:
         choices = "; a script holds " + ", ".join(TOP_LEVEL)
-        hint = did_you_mean("from" if keyword == "import" else keyword, TOP_LEVEL) or choices
+        hint = did_you_mean(keyword, TOP_LEVEL) or choices
+        if keyword == "import":
+            hint = "; write from SCRIPT import NAME. Python's modules are out of reach"
+        elif rest.outline.startswith("="):
+            hint = f"; write const {keyword} = VALUE"
         raise line.head.error(f"this cannot stand at the top level{hint}")
+    if keyword == "def" and line.children:
+        raise line.head.error(
+            "write def NAME(PARAMETERS) = VALUE, in brackets if it takes several lines; "
+            "statements belong in a network"
+        )
     line.alone()
     if keyword == "format":
         return syntax.UseFormat(rest.call("a format"))

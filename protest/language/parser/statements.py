@@ -70,6 +70,8 @@ def parse_simple(line: Fragment) -> syntax.Statement:
     if re.match(r"\.(append|add|extend|insert|pop|remove|update)\(", rest.outline):
         raise rest.error("values do not change in place; write x += [item] or x[key] = value")
     hint = did_you_mean(_SPELT_OTHERWISE.get(keyword, keyword), KEYWORDS)
+    if not hint and rest.outline.startswith("("):
+        hint = f"; to run a network, write push {keyword}(...)"
     raise line.error(f"unknown statement '{keyword}'{hint}" if keyword else "expected a statement")
 
 
@@ -113,6 +115,8 @@ def _send(offset: int, rest: Fragment) -> syntax.Statement:
 
 
 def _expect(offset: int, rest: Fragment) -> syntax.Statement:
+    if rest.outline.endswith(":"):
+        raise rest.error_at_end("expect opens no block; go on below it, without ':' or indenting")
     pattern, clauses = rest.clauses("within")
     test = parse_exited(pattern) if pattern.keyword()[0] == "exited" else parse_pattern(pattern)
     return syntax.Expect(offset, test, clauses["within"].expression() if clauses else None)

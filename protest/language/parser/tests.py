@@ -1,6 +1,7 @@
 """Arc tests and message patterns."""
 
 import ast
+import re
 
 from protest.language import syntax
 from protest.language.parser.fragments import Fragment
@@ -44,6 +45,8 @@ def parse_exited(fragment: Fragment) -> syntax.Test:
 
 def parse_pattern(fragment: Fragment, shown: Fragment | None = None) -> syntax.Test:
     head, clauses = fragment.clauses("on", "from", "as", "if")
+    if re.search(r"\sor\s|[|,]", head.outline):
+        raise head.error("a pattern has one type; write a state with a recv arc for each")
     message = head.call("a message type")
     if message.positional:
         value = message.positional[0]
