@@ -171,8 +171,8 @@ class Party:
             self._shared.runs += 1
             step()
             if not machine.declined:
-                # Only a queue of its own can change when a machine takes no arc.
-                idle = not (has_input or machine.arc) and machine.frames
+                # Only a queue of its own can change when a machine does not act.
+                idle = not (has_input or machine.acted)
                 following = state if idle and snapshot and not snapshot[1] else self._number(view)
                 if idle and following == state:
                     if picks.counts:

@@ -205,7 +205,7 @@ class Rehearsal:
                 return False
         for machine in running.values():
             machine.proceed()
-            if machine.arc or not machine.frames or machine.clocks():
+            if machine.acted or machine.clocks():
                 return False
         return not all(machine.is_idle() for machine in running.values())
 

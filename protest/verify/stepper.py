@@ -97,7 +97,7 @@ class Stepper(Machine):
 
     __slots__ = (
         *("_party", "_paused", "_wanted", "_wiring"),
-        *("arc", "declined", "left", "outcome", "picks", "sent", "untimed"),
+        *("acted", "arc", "declined", "left", "outcome", "picks", "sent", "untimed"),
     )
     outcome: Outcome
     """How the latest network ended. Unlike a test's row, it takes no notice of `warn`."""
@@ -117,6 +117,8 @@ class Stepper(Machine):
         self._wanted: str | tuple[Timer, ...] | None = None
         """The port or the timers that this step is about."""
         self.arc: Arc | None = None
+        self.acted = False
+        """It took an arc, or failed for want of one."""
         self.declined = False
         """Another arc comes first, so the step did not take place."""
         self.sent: list[tuple[Route, bytes]] = []
@@ -124,7 +126,7 @@ class Stepper(Machine):
     def _step(self, first: Callable[[], Block | None], wanted: Any, paused: bool) -> None:
         self._wanted, self._paused = wanted, paused
         self.arc, self.sent = None, []
-        self.declined = self._erred = False
+        self.acted = self.declined = self._erred = False
         BUDGET.steps = 0
         # No snapshot holds these, so they must not reach a variable through `try push`.
         if self.events is None or any(each.returns and each.returns.trying for each in self.frames):
@@ -222,8 +224,12 @@ class Stepper(Machine):
         if self._wanted is not None and not self._is_wanted(arc, subject):
             self.declined = True
             return None
-        self.arc = arc
+        self.arc, self.acted = arc, True
         return Machine._take(self, frame, arc, subject)
+
+    def finish(self, outcome: Outcome) -> Block | None:
+        self.acted = True
+        return Machine.finish(self, outcome)
 
     def _leave(self, frame: Frame, outcome: Outcome) -> Ending | None:
         self.left.append(frame)

@@ -66,7 +66,7 @@ def _bundled(name, *edits):
     "edit",
     [
         ("send Ack(seq=nr - 1)", "send Ack(seq=max(nr - 1, msg.seq))"),
-        ("delivered += [nr]", "delivered += [msg.seq]"),
+        ("delivered += [contents[nr]]", "delivered += [msg.data]"),
     ],
 )
 def test_a_fault_in_the_live_receiver_is_a_counterexample(edit):

@@ -109,6 +109,12 @@ def test_try_push_and_finally_survive_being_copied():
     assert all_hold(found)
 
 
+def test_a_failure_for_want_of_an_arc_is_a_step_even_if_finally_then_waits():
+    assert "no arc of state A holds" in reason(
+        alone("state A:\n  when False -> A\nfinally:\n  wait 1s")
+    )
+
+
 def test_a_deadlock_is_not_an_end():
     assert all_hold(alone("state A end:\n  recv Ack -> A"))
     found = alone("state A:\n  recv Ack -> A", "property AG(not done(p))", "property EF(done(p))")
