@@ -27,7 +27,7 @@ Snapshot = tuple[Any, ...]
 """The `Place` of the top frame, what most machines lack (or None), then each live variable."""
 
 _WITHOUT_SHARING = 2  # later versions of marshal also record which parts are the same object
-_BYTES_OF_A_FRAME = 400
+_BYTES_OF_A_FRAME, _BYTES_OF_A_TIMER = 400, 100
 
 
 class Held:
@@ -145,9 +145,10 @@ class Snapshots:
     def take(self, machine: Machine | None = None) -> Snapshot:
         """Of its own machine, or of another that runs the same network."""
         machine = machine or self._machine
+        assert isinstance(machine.timers, UntimedTimers)
         hold, place, top = self._values.hold, self._ground, machine.frame
         parts: list[Any] = [None, None]
-        unusual = top.deadline != inf
+        has_details = False
         for frame in machine.frames:
             position: Any = frame.state if frame is top else frame.site
             key = (
@@ -158,10 +159,10 @@ class Snapshots:
             for name in place.names:
                 value = variables.get(name, _ABSENT)
                 parts.append(value if type(value) is int else hold(value))
-            unusual = unusual or _is_unusual(frame)
+            has_details = has_details or _has_details(frame)
         parts[0] = place
-        if unusual:
-            parts[1] = self._extras(machine)
+        if has_details or top.deadline != inf or machine.timers.lengths:
+            parts[1] = self._extras(machine, has_details)
         return tuple(parts)
 
     def restore(self, snapshot: Snapshot) -> None:
@@ -179,8 +180,10 @@ class Snapshots:
                 elif value is not _ABSENT:
                     variables[name] = value.value
             frame.site, frame.deadline = level.site, inf
-            if _is_unusual(frame):
-                _make_usual(frame)
+            if frame.timers:
+                frame.timers = {}
+            if _has_details(frame):
+                _clear_details(frame)
         frame.state = place.position
         machine.frames, machine.frame, machine.now = place.frames.copy(), frame, 0.0
         if snapshot[1]:
@@ -206,33 +209,30 @@ class Snapshots:
         self._values.size += _BYTES_OF_A_FRAME * len(place.frames)
         return place
 
-    def _extras(self, machine: Machine) -> tuple[Any, ...] | None:
+    def _extras(self, machine: Machine, has_details: bool) -> tuple[Any, ...] | None:
         assert isinstance(machine.timers, UntimedTimers)
         hold, frames, top = self._values.hold, machine.frames, machine.frame
-        lengths = machine.timers.lengths
+        lengths, detailed = machine.timers.lengths, frames if has_details else ()
         starts = {timer.started for timer in lengths}
-        starts.update(each[1] for frame in frames for each in frame.interrupted if each[2] != inf)
+        for frame in detailed:
+            starts.update(entered for _, entered, deadline in frame.interrupted if deadline != inf)
         if top.deadline != inf:
             starts.add(top.entered)
         # Each start becomes a whole number of seconds before 0.
-        ranks = {start: rank for rank, start in enumerate(sorted(starts), -len(starts))}
-
-        def span(entered: float, deadline: float) -> tuple[float, float]:
-            return (0, inf) if deadline == inf else (ranks[entered], round(deadline - entered, 6))
-
-        timers = tuple(
+        ranks = dict(zip(sorted(starts), range(-len(starts), 0), strict=True))
+        timers = [
             (frames.index(timer.frame), timer.name, hold(timer.key), ranks[timer.started], seconds)
             for timer, seconds in lengths.items()
-        )
-        self._values.size += 100 * len(timers)
+        ]
+        self._values.size += _BYTES_OF_A_TIMER * len(timers)
         details: list[tuple[Any, ...]] = []
-        for depth, frame in enumerate(frames):
-            if _is_unusual(frame):
-                details += [(depth, *each) for each in self._details(frame, depth)]
-                details += [(depth, "interrupted", s, span(*t)) for s, *t in frame.interrupted]
-        if not (timers or details or top.deadline != inf):
+        for depth, frame in enumerate(detailed):
+            details += [(depth, *each) for each in self._details(frame, depth)]
+            for state, *times in frame.interrupted:
+                details.append((depth, "interrupted", state, _span(ranks, *times)))
+        if not (starts or details):
             return None
-        return timers, span(top.entered, top.deadline), tuple(details)
+        return tuple(timers), _span(ranks, top.entered, top.deadline), tuple(details)
 
     def _details(self, frame: Frame, depth: int) -> Iterator[tuple[str, Any, Any]]:
         hold = self._values.hold
@@ -291,13 +291,17 @@ def variables_in(snapshot: Snapshot) -> Iterator[tuple[str, Any]]:
     return (each for each in zip(names, snapshot[2:], strict=True) if each[1] is not _ABSENT)
 
 
-def _is_unusual(frame: Frame) -> Any:
+def _span(ranks: dict[float, int], entered: float, deadline: float) -> tuple[float, float]:
+    """When a wait began, and its length."""
+    return (0, inf) if deadline == inf else (ranks[entered], round(deadline - entered, 6))
+
+
+def _has_details(frame: Frame) -> Any:
     for port in frame.own_ports:
         if port.remote or port.queue:
             return True
     return (
-        frame.timers
-        or frame.expired
+        frame.expired
         or frame.ignores
         or frame.interrupted
         or frame.passed_over
@@ -306,8 +310,8 @@ def _is_unusual(frame: Frame) -> Any:
     )
 
 
-def _make_usual(frame: Frame) -> None:
-    frame.timers, frame.expired, frame.passed_over = {}, {}, {}
+def _clear_details(frame: Frame) -> None:
+    frame.expired, frame.passed_over = {}, {}
     frame.ignores, frame.interrupted = [], []
     frame.outcome = frame.row.warning = None
     for port in frame.own_ports:

@@ -20,6 +20,7 @@ Move = tuple[int, Burst, tuple[int, ...], str]
 
 _STATES_PER_AUDIT = 64
 _WIDEST_NUMBER = 4096
+_EACH_BRANCH = range(BRANCHES)
 
 
 class TooLarge(Exception):
@@ -161,9 +162,10 @@ class Party:
     ) -> list[Move]:
         """Run a step once for each way that its choices can go."""
         machine, picks, (snapshot, view, _) = self._machine, self._machine.picks, self.states[state]
-        number, moves = self._shared.letters.number, list[Move]()
+        number = self._shared.letters.number
+        moves: list[Move] = []
         script: tuple[int, ...] | None = ()
-        for _ in range(BRANCHES):
+        for _ in _EACH_BRANCH:
             assert script is not None
             if snapshot:
                 self._snapshots.restore(snapshot)

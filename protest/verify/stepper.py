@@ -169,7 +169,8 @@ class Stepper(Machine):
 
     def clocks(self) -> list[Clock]:
         """Those that can be the next to go off."""
-        frame, groups = self.frame, dict[Any, list[Timer]]()
+        frame = self.frame
+        groups: dict[Any, list[Timer]] = {}
         for timer, seconds in self.untimed.lengths.items():
             # Of `after` arcs that are due together, the first that holds is taken.
             together = (timer.frame, timer.started, seconds) if type(timer.name) is Arc else timer
@@ -183,6 +184,8 @@ class Stepper(Machine):
             label = "the deadline" if is_deadline else f"the {frame.state.kind.name.lower()}"
             seconds = round(frame.deadline - frame.entered, 6)
             clocks.append(Clock(label, frame.entered, seconds, (), is_deadline))
+        if len(clocks) < 2:
+            return clocks
         return [clock for clock in clocks if not any(each.precedes(clock) for each in clocks)]
 
     def _label(self, timer: Timer) -> str:
