@@ -7,7 +7,7 @@ from protest.library import Library
 from protest.library.checking import check_all
 from protest.model.errors import SourceError
 from tests.codec.helpers import load
-from tests.support import protest, write
+from tests.support import protest, run, write
 
 OPEN, CLOSE, APOSTROPHE, DASH = "\u201c", "\u201d", "\u2019", "\u2013"
 FORMAT = "messages:\n  M:\n    "
@@ -106,6 +106,13 @@ def test_in_options(words, status, said):
     done = protest("run", "s.atn", *words, "--against", "stenning.receiver", "--simulate")
     assert done.returncode == status
     assert said in done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("sum", ['"a" + b"b"', 'b"a" + "b"'])
+def test_text_joined_to_bytes(sum):
+    script = write("s.atn", f"{TEST}note md5({sum})")
+    (result,) = run(script, against="stenning.receiver", simulate=True).results
+    assert "text and bytes cannot be joined" in result.reason
 
 
 def test_a_digest_is_shown_in_hex_and_text_as_text():

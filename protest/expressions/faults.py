@@ -18,6 +18,7 @@ EVALUATION_FAULTS = (
     ValueError,
     struct.error,
 )
+_TEXT_PLUS_BYTES = ('can only concatenate str (not "bytes") to str', "can't concat str to bytes")
 
 
 def explain_fault(error: Exception) -> str:
@@ -27,6 +28,8 @@ def explain_fault(error: Exception) -> str:
         case AttributeError(name=str(field)):
             hint = did_you_mean(field, getattr(error.obj, "_fields", ()))
             return f"{kind_of(error.obj)} has no field '{field}'{hint}"
+        case TypeError() if str(error) in _TEXT_PLUS_BYTES:
+            return 'text and bytes cannot be joined; write b"..." or text.encode()'
         case RecursionError():
             return "calls or values nest too deeply"
         case MemoryError():
