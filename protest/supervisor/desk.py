@@ -1,5 +1,6 @@
 """Where runs and specifications are handed in, whether through the API, a page or a schedule."""
 
+import random
 import time
 from contextlib import suppress
 
@@ -56,7 +57,7 @@ class Desk:
         if submission.cron is not None:
             due = next_tick(submission.cron, submission.timezone, now)
         elif submission.at is not None:
-            due = parse_time(submission.at, submission.timezone)
+            due = max(now, parse_time(submission.at, submission.timezone))
         checked = self.checker.check_run(submission)
         id, address, site = new_id(), checked.address, submission.site
         if address is None:
@@ -103,9 +104,8 @@ class Desk:
         unable = {each.site: why for each in workers if (why := objection(each.allow))}
         if not unable:
             return site
-        for each in workers:
-            if each.site not in unable:
-                return each.site
+        if able := [each.site for each in workers if each.site not in unable]:
+            return random.choice(able)
         raise Forbidden("; ".join(f"at site {name}, {why}" for name, why in unable.items()))
 
     def come_due(self, id: str, due: float) -> None:

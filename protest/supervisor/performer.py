@@ -9,6 +9,7 @@ from functools import partial
 
 import msgspec
 
+from protest.model.text import printable
 from protest.supervisor.jobs import Jobs
 from protest.supervisor.lease import Lease
 from protest.supervisor.limits import Limits
@@ -16,7 +17,7 @@ from protest.supervisor.outcomes import outcome_of
 from protest.supervisor.sandbox import tasks
 from protest.supervisor.sandbox.children import Child
 from protest.supervisor.sandbox.scratch import Scratch
-from protest.supervisor.storage.database import OUTAGES, patiently
+from protest.supervisor.storage.database import OUTAGES, cause_of, patiently
 from protest.supervisor.storage.runs import Outcome, Run, Status
 from protest.supervisor.storage.store import Store
 from protest.supervisor.storage.workers import Worker
@@ -24,6 +25,8 @@ from protest.supervisor.submissions import parse_submission
 
 _POLL_SECONDS = 0.1
 _SECONDS_TO_CLOSE_A_JOB = 0.01
+_TRIES_WHEN_KILLED = 3
+"""Bounded, as it may be the run itself that makes the system kill it for want of memory."""
 _log = logging.getLogger("protest")
 
 
@@ -82,23 +85,27 @@ class Performer:
                 return False
             with self._slots:
                 claimed = runs.claim(run.id, worker.id, worker.site)
-                if claimed and (outcome := self._outcome(claimed)):
-                    patiently(partial(runs.finish, claimed, outcome))
-                    return True
+                return claimed is not None and self._settle(claimed)
         return False
 
-    def _outcome(self, run: Run) -> Outcome | None:
-        """None if it must be run again."""
+    def _settle(self, run: Run) -> bool:
+        def finish(outcome: Outcome | None) -> bool:
+            if outcome:
+                patiently(partial(self._store.runs.finish, run, outcome))
+            return outcome is not None
+
         try:
-            return self._perform(run)
+            return finish(self._perform(run))
         except OUTAGES:
             raise
         except Exception as error:
             # A full disk, say. Left to the engine, the run would hold its target for ever.
             _log.exception("run %s could not be carried out", run.id)
-            return Outcome(2, {}, f"the worker could not carry it out: {error!a}", [])
+            cause = printable(cause_of(error))
+            return finish(Outcome(2, {}, f"the worker could not carry it out: {cause}", []))
 
     def _perform(self, run: Run) -> Outcome | None:
+        """None if it must be run again."""
         store = self._store
         user = store.users.by_name(run.owner)
         if user is None:
@@ -116,8 +123,9 @@ class Performer:
                     self._children.discard(child)
             error = child.failure or (child.refused.message if child.refused else "")
             is_complete = msgspec.json.decode(child.answer or b"false")
-            # An incomplete run without an error was stopped by a signal from outside.
-            if not (is_complete or is_cancelled) and (was_fenced or not error):
+            # An incomplete run without an error was interrupted by a signal from outside.
+            may_retry = child.was_killed and run.attempts < _TRIES_WHEN_KILLED
+            if not (is_complete or is_cancelled) and (was_fenced or may_retry or not error):
                 return None
             error = "" if is_complete or is_cancelled else f"the run was stopped: {error}"
             return outcome_of(run, (folder / tasks.RUN_FOLDER).resolve(), error)

@@ -29,7 +29,7 @@ def serve(
     store = Store(database or url_in(data))
     if database:
         _write_secret(data / URL_FILE, database)
-    _provide_admin_token(store, data / TOKEN_FILE)
+    is_first = _provide_admin_token(store, data / TOKEN_FILE)
     store.users.set_allow_list(allow)
     node = Node(store, options, data)
     config = uvicorn.Config(
@@ -40,6 +40,8 @@ def serve(
         timeout_graceful_shutdown=_SECONDS_FOR_OPEN_REQUESTS,
     )
     print(f"ready http://{Address(*listener.getsockname()[:2])}", flush=True)
+    if is_first:
+        print(f"sign in with the token in {data / TOKEN_FILE}", file=sys.stderr)
     status = 2
     try:
         _Server(config, node).run([listener])
@@ -74,12 +76,14 @@ def _listener(text: str) -> socket.socket:
         raise UsageError(f"--listen: cannot bind {text}: {error.strerror}") from None
 
 
-def _provide_admin_token(store: Store, path: Path) -> None:
-    """The file is written first, so a crash in between leaves no token that nobody has."""
-    if not (path.is_file() and store.users.by_token(path.read_text(encoding="utf-8").strip())):
-        _write_secret(path, token := new_token())
-        store.users.register(ADMIN, [], token)
-        print(f"the admin token is in {path}", file=sys.stderr)
+def _provide_admin_token(store: Store, path: Path) -> bool:
+    """Whether it made a new one."""
+    if path.is_file() and store.users.by_token(path.read_text("utf-8", "replace").strip()):
+        return False
+    # The file comes first, so a crash in between leaves no valid token that nobody has.
+    _write_secret(path, token := new_token())
+    store.users.register(ADMIN, [], token)
+    return True
 
 
 def _write_secret(path: Path, text: str) -> None:

@@ -22,7 +22,7 @@ _SAFE_OPTIONS = frozenset({
     "deck", "explore",
 })  # fmt: skip
 """Any other option of `run` may start a program or name a file, so it is refused."""
-_POSITIVE_OPTIONS = ("jobs", "timeout", "limit", "patience", "repeat")
+_POSITIVE_OPTIONS = ("jobs", "timeout", "limit", "patience", "repeat", "explore")
 _SUFFIXES = (".atn", *FORMAT_SUFFIXES)
 _LONGEST_NAME = 250
 _LONGEST_LABEL = 100

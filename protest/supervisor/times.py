@@ -9,9 +9,10 @@ from protest.supervisor.refusals import Invalid
 
 
 def parse_time(text: str, timezone: str) -> float:
+    zone = _zone(timezone)
     try:
         moment = datetime.fromisoformat(text.strip())
-        return moment.replace(tzinfo=moment.tzinfo or _zone(timezone)).astimezone(UTC).timestamp()
+        return moment.replace(tzinfo=moment.tzinfo or zone).astimezone(UTC).timestamp()
     except (ValueError, OverflowError):
         raise Invalid(f"'at': {text[:80]!r} is not a time such as 2030-01-31T22:00Z") from None
 
@@ -19,7 +20,8 @@ def parse_time(text: str, timezone: str) -> float:
 def next_tick(cron: str, timezone: str, after: float) -> float:
     start = datetime.fromtimestamp(after, _zone(timezone))
     try:
-        if len(cron) > 200 or not cron.isprintable():
+        # A seventh field, the year, would let a schedule run out.
+        if len(cron) > 200 or len(cron.split()) > 6 or not cron.isprintable():
             raise ValueError(cron)
         return float(croniter(cron, start, second_at_beginning=True).get_next(float))
     except ValueError:

@@ -189,6 +189,9 @@ class Postgres:
         options = f"-p {self._port} -k {self._folder} -c listen_addresses=127.0.0.1 -c fsync=off"
         self._call("pg_ctl", "-D", self._folder, "-l", f"{self._folder}/log", "-o", options, *words)
 
+    def execute(self, statement):
+        self._call("psql", "-c", statement, f"{self._server}/postgres")
+
     def new_database(self):
         name = f"protest_{os.urandom(4).hex()}"
         self._call("createdb", f"--maintenance-db={self._server}/postgres", name)

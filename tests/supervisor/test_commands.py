@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.supervisor.daemons import ENDLESS, PING, Client, echo, eventually, free_tcp_port
-from tests.support import PROTEST, peer, protest, trace, write
+from tests.support import PROTEST, ROOT, peer, protest, trace, write
 
 DAEMON_LIBRARIES = {"alembic", "dbos", "fastapi", "jinja2", "sqlalchemy", "starlette", "uvicorn"}
 FORMAT = "format: word\nmessages:\n  Word:\n    n: u8\n"
@@ -88,6 +88,12 @@ def test_a_copy_of_a_bundled_suite_imports_from_itself(user, target, monkeypatch
     write("tftp/server/a.atn", f"from tftp.transfer import MINE\n{PING}")
     monkeypatch.chdir("tftp/server")
     assert user.protest("submit", "a.atn", "--target", target).returncode == 0
+
+
+def test_a_bundled_script_can_be_named_by_its_path(user):
+    script = ROOT / "tests_atn/stenning/conformance.atn"
+    done = user.protest("submit", script, "--against", "stenning.receiver", "--simulate")
+    assert done.returncode == 0, done.stderr
 
 
 def test_mistakes_are_printed_as_run_prints_them(user, target):

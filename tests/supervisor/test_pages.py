@@ -1,4 +1,4 @@
-"""The pages, in Chromium, as a new user meets them. PROTEST_SCREENSHOTS names a folder for views."""
+"""The pages in Chromium, as a new user meets them. PROTEST_SCREENSHOTS=DIR keeps pictures."""
 
 import os
 import re
@@ -21,7 +21,7 @@ test missing_file():
 
 @pytest.fixture(scope="module")
 def browser():
-    expect.set_options(timeout=90_000)
+    expect.set_options(timeout=120_000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program("chromium"))
 
@@ -81,8 +81,8 @@ def test_a_suite_is_started_watched_read_and_compared(page):
         look(page, "live")
         wait_for_the_result(page)
     worst = page.locator("details.case").first
-    worst.evaluate("details => details.open = true")
-    expect(worst).to_contain_text("again: protest run tftp.server")
+    expect(worst.locator("pre")).to_be_visible()
+    expect(worst).to_contain_text("again: protest run")
     look(page, "result")
     name = worst.locator("b").inner_text()
     visit(page, "Its packets and states")

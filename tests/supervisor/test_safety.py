@@ -202,19 +202,39 @@ def test_an_oversized_request_is_refused(daemon, user):
     assert Client(daemon.url, None).post("/login", content=body[:100_000]).status_code == 413
 
 
-GREEDY = {
-    "CPU time": "test t():\n    while True:\n        x = len([i for i in range(50000)])\n        wait 1us\n",
-    "time limit of 8 s": "test t():\n    limit 100h\n    wait 99h\n",
-    "memory": "test t():\n    x = []\n    while True:\n        x += [bytes(90_000_000) + b'x']\n        wait 1us\n",
-    "trace passed its limit": "test t():\n    for i in range(45):\n        send bytes(60000)\n    wait 5s\n",
-}
+GREEDY = """
+test busy():
+    while True:
+        x = len([i for i in range(50000)])
+        wait 1us
+test patient():
+    limit 100h
+    wait 99h
+test hungry():
+    x = []
+    while True:
+        x += [bytes(90_000_000) + b"x"]
+        wait 1us
+test wordy():
+    for i in range(45):
+        send bytes(60000)
+    wait 5s
+"""
 
 
 def test_a_greedy_run_is_stopped_and_others_go_on(strict, target):
     admin = strict.admin
-    with echo("127.0.2.1") as (a, _), echo("127.0.2.2") as (b, _), echo("127.0.2.3") as (c, _):
-        scripts = zip(GREEDY.items(), (a, b, c, c), strict=True)
-        ids = {cause: admin.submit(script, target=host) for (cause, script), host in scripts}
+    with echo("127.0.2.1") as (a, _), echo("127.0.2.2") as (b, _):
+        asked = {
+            "time limit of 8 s": ("patient", a),
+            "CPU time": ("busy", b),
+            "memory": ("hungry", b),
+            "trace passed its limit": ("wordy", b),
+        }
+        ids = {
+            cause: admin.submit(GREEDY, include=[test], target=host)
+            for cause, (test, host) in asked.items()
+        }
         assert admin.rows(target=target)[0]["verdict"] == "pass"
         for cause, id in ids.items():
             run = admin.ended(id)

@@ -52,6 +52,14 @@ def test_a_stored_test_with_a_stored_format_runs_by_name(user, team, target):
     assert (done.returncode, done.stdout.split()[:2]) == (0, ["PASS", f"{team}.hello"])
 
 
+def test_stored_scripts_import_each_other(user, team, target):
+    put(user, f"{team}.words", 'const WORD = "one"\n')
+    put(user, f"{team}.suite", USER_OF.format(team))
+    run = user.ended(user.submit(tests=[team], files={}, target=target))
+    assert run["counts"] == {"warn": 1}
+    assert run["specs"] == {f"{team}/words.atn": 1, f"{team}/suite.atn": 1}
+
+
 def test_a_schedule_takes_the_latest_version_and_says_when_that_breaks_it(user, team, target):
     put(user, f"{team}.words", 'const WORD = "one"\n')
     schedule = user.submit(USER_OF.format(team), target=target, cron="* * * * * *")

@@ -30,6 +30,7 @@ class _Gatherer(Finder):
         self.folders: set[Path] = set()
         """Those that a name was looked up in."""
         self.unreadable: list[ProtestError] = []
+        self.ships_bundled_scripts = False
         self._latest = Path()
 
     def read(self, path: Path) -> Source:
@@ -39,7 +40,7 @@ class _Gatherer(Finder):
         except ProtestError as error:
             self.unreadable.append(error)
             raise
-        if not _is_bundled(path):
+        if not _is_bundled(path) or (self.ships_bundled_scripts and path.suffix == ".atn"):
             self.files[self._latest] = source
         return source
 
@@ -59,14 +60,15 @@ def pack(options: RunOptions) -> tuple[RunOptions, dict[str, str]]:
         try:
             found[name] = locate(finder, name)
         except UsageError:
-            if "/" in name or ".atn" in name:
+            if "/" in name or ".atn" in name:  # any other name may be in the daemon's store
                 raise
-            continue  # it may be in the daemon's store
-        for script in found[name].scripts:
-            if not (script.dotted_name and _is_bundled(script.path)) or options.paths:
-                library.module_at(script.path)
-            if not script.dotted_name:
-                finder.files[_absolute(script.path)] = finder.read(script.path)
+    scripts = [script for selection in found.values() for script in selection.scripts]
+    bundled = [script for script in scripts if _is_bundled(script.path)]
+    # In a checkout they can be named by path, and then they are the user's own.
+    finder.ships_bundled_scripts = not all(script.dotted_name for script in bundled)
+    if options.paths or finder.ships_bundled_scripts or len(bundled) < len(scripts):
+        for script in scripts:
+            library.module_at(script.path)
     # The daemon reports the mistakes: only it knows which imports its store can meet.
     with suppress(SourceError):
         library.check()

@@ -33,6 +33,7 @@ _CONTEXT.set_forkserver_preload(["protest.supervisor.sandbox.preloaded"])
 _REAPING = threading.Lock()
 """multiprocessing polls all children whenever it starts one, which is not safe across threads."""
 _OUT_OF_MEMORY = 99
+_HELPER_GONE = 255
 _SECONDS_TO_WIND_UP = 3.0
 
 
@@ -58,6 +59,8 @@ class Child:
         self.refused: Refused | None = None
         self.failure = ""
         self.has_ended = False
+        self.was_killed = False
+        """By a signal that none of its limits sent."""
         self._limits = limits
         self._deadline = time.monotonic() + limits.seconds
         self._is_winding_up = False
@@ -103,6 +106,7 @@ class Child:
             self._process.close()
         if self.answer is None and not self.refused and not self.failure:
             limits = self._limits
+            self.was_killed = status in (-signal.SIGKILL, -signal.SIGTERM, _HELPER_GONE)
             self.failure = {
                 -signal.SIGXCPU: f"it passed the limit of {limits.cpu_seconds:,} s of CPU time",
                 _OUT_OF_MEMORY: f"it passed the memory limit of {limits.memory_bytes >> 20:,} MiB",

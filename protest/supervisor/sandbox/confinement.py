@@ -27,12 +27,16 @@ class ConfinedFinder(Finder):
 
     def __init__(self, paths: list[str]) -> None:
         super().__init__([*paths, STORE])
-        self._roots = Path.cwd(), Path(STORE).resolve(), BUNDLED_SCRIPTS, BUNDLED_FORMATS
+        shown_as = Path(), Path(STORE), BUNDLED_SCRIPTS, BUNDLED_FORMATS
+        self._roots = {each.resolve(): each for each in shown_as}
 
     def read(self, path: Path) -> Source:
-        if not any(map(path.resolve().is_relative_to, self._roots)):
-            raise UsageError(f"{path} lies outside the files shipped with the run")
-        return super().read(path)
+        """However it was reached, a file is named from its root, not by the worker's folders."""
+        resolved = path.resolve()
+        for root, shown in self._roots.items():
+            if resolved.is_relative_to(root):
+                return super().read(shown / resolved.relative_to(root))
+        raise UsageError(f"{path} lies outside the files shipped with the run")
 
 
 class Confinement(Premises):

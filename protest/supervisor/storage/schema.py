@@ -86,7 +86,7 @@ runs = Table(
     Column("error", Text, nullable=False),
     Column("specs", JSON, nullable=False),
     Index("ix_runs_owner", "owner", "id"),
-    Index("ix_runs_status", "status", "owner"),
+    Index("ix_runs_status", "status", "id", "owner"),
     Index("ix_runs_target", "target", "id"),
 )
 

@@ -25,7 +25,7 @@ _NOT_PAGES = ("/api/", "/healthz", "/metrics", "/openapi.json")
 def create_app(node: Node) -> FastAPI:
     # FastAPI's own documentation pages load their assets from the network, and need no token.
     app = FastAPI(title="PROTEST", version=version("protest-atn"), openapi_url=None)
-    app.state.node = node
+    app.state.node, app.state.turns = node, {}
     store = node.desk.store
 
     @app.get("/healthz")

@@ -1,7 +1,8 @@
 """What every request meets first: a size limit, then the question of who sent it."""
 
+import asyncio
+from collections.abc import AsyncIterator
 from typing import Annotated
-from urllib.parse import urlsplit
 
 from fastapi import Depends, Request
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
@@ -13,6 +14,7 @@ from protest.supervisor.reach import User
 from protest.supervisor.refusals import Forbidden, Invalid, NotSignedIn, TooLarge
 
 COOKIE = "protest_session"
+_COSTLY_AT_ONCE = 3
 _BEARER = HTTPBearer(auto_error=False)
 _SAFE_HEADERS = {
     b"content-security-policy": (
@@ -61,7 +63,8 @@ def require_own_page(request: Request) -> None:
     if "sec-fetch-site" in headers:
         is_ours = headers["sec-fetch-site"] in ("same-origin", "none")
     else:
-        is_ours = "origin" not in headers or urlsplit(headers["origin"]).netloc == headers["host"]
+        origin = headers.get("origin")
+        is_ours = origin is None or origin.partition("://")[2] == headers.get("host")
     if request.method != "GET" and not is_ours:
         raise Forbidden("this request came from a page of another site")
 
@@ -88,7 +91,7 @@ def _user(
     else:
         raise NotSignedIn("a token is needed, as 'Authorization: Bearer TOKEN'")
     request.state.user = user
-    if "\0" in request.scope["path"] or "%00" in request.url.query:
+    if "\0" in request.scope["path"] or b"%00" in request.scope["query_string"]:
         raise Invalid("an address cannot hold a NUL character")
     return user
 
@@ -96,7 +99,17 @@ def _user(
 TheUser = Annotated[User, Depends(_user)]
 
 
-async def _body(request: Request, user: TheUser) -> bytes:
+async def _turn(request: Request, user: TheUser) -> AsyncIterator[None]:
+    """Costly requests wait here, without a thread, so that one user cannot hold up the rest."""
+    turns = request.app.state.turns
+    async with turns.setdefault(user.name, asyncio.Semaphore(_COSTLY_AT_ONCE)):
+        yield
+
+
+IN_TURN = Depends(_turn)
+
+
+async def _body(request: Request, _: Annotated[None, IN_TURN]) -> bytes:
     return await read_body(request)
 
 

@@ -19,7 +19,7 @@ from protest.supervisor.sandbox.children import ask
 from protest.supervisor.storage.runs import Run, Status
 from protest.supervisor.web.api import finished_run
 from protest.supervisor.web.catalogue import bundled_suites
-from protest.supervisor.web.guards import TheNode, TheUser
+from protest.supervisor.web.guards import IN_TURN, TheNode, TheUser
 from protest.supervisor.web.history import grid
 from protest.supervisor.web.rendering import page
 from protest.supervisor.web.views import notes
@@ -73,12 +73,12 @@ def run(request: Request, node: TheNode, user: TheUser, id: str) -> Response:
     )
 
 
-@router.get("/runs/{id}/report")
+@router.get("/runs/{id}/report", dependencies=[IN_TURN])
 def report(node: TheNode, user: TheUser, id: str) -> Response:
     return _report(node, [finished_run(node.desk.store, user, id)], home=f"/runs/{id}")
 
 
-@router.get("/matrix")
+@router.get("/matrix", dependencies=[IN_TURN])
 def matrix(
     node: TheNode, user: TheUser, run: Annotated[list[str] | None, Query()] = None
 ) -> Response:

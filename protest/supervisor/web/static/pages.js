@@ -28,6 +28,7 @@ function followRun(list) {
       count(0);
     }
     Object.assign(find("#status"), { textContent: run.status, className: `tag ${run.status}` });
+    find("#site").textContent = run.site ?? "any";
     find("#notes").replaceChildren(...run.notes.map((note) => element("p", "notice warn", note)));
   });
   on("verdict", (result) => {

@@ -40,7 +40,7 @@ def upgrade() -> None:
     op.create_index("ix_runs_finished", "runs", ["finished"])
     op.create_index("ix_runs_owner", "runs", ["owner", "id"])
     op.create_index("ix_runs_schedule", "runs", ["schedule"])
-    op.create_index("ix_runs_status", "runs", ["status", "owner"])
+    op.create_index("ix_runs_status", "runs", ["status", "id", "owner"])
     op.create_index("ix_runs_target", "runs", ["target", "id"])
     op.create_table(
         "settings",
