@@ -10,6 +10,8 @@ from contextlib import contextmanager
 from types import TracebackType
 from typing import Any
 
+from protest.expressions.nodes import compiled
+
 _FILE = "<format>"
 
 
@@ -82,7 +84,7 @@ class Code:
         module = ast.parse("\n".join(lines))
         self._fill_in(module.body[0], lines)
         made: dict[str, Any] = {}
-        exec(compile(module, _FILE, "exec"), self.namespace, made)
+        exec(compiled(module, _FILE), self.namespace, made)
         function: Callable[..., Any] = made["generated"]
         if keywords:  # renamed once compiled, so that a field called `type` or `len` hides nothing
             others = (f".{name}" for name in function.__code__.co_varnames[len(keywords) :])

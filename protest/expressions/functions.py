@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from protest.expressions.display import in_order, kind_of, show
-from protest.expressions.operators import as_text, check_size, sized
+from protest.expressions.operators import as_text, check_size, power, sized
 from protest.expressions.wire_functions import WIRE_FUNCTIONS
 from protest.model.addresses import Address, parse_address
 from protest.model.errors import EvaluationError, Violation
@@ -141,6 +141,7 @@ PYTHON_FUNCTIONS: dict[str, Callable[..., Any]] = {
     "list": _list,
     "max": _extreme(max),
     "min": _extreme(min),
+    "pow": power,
     "range": _range,
     "repr": show,
     "reversed": lambda items: _list(items)[::-1],

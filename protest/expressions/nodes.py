@@ -3,6 +3,7 @@
 import ast
 import warnings
 from collections.abc import Sequence
+from types import CodeType
 from typing import Any, TypeVar
 
 _Node = TypeVar("_Node", bound=ast.AST)
@@ -62,5 +63,10 @@ def execute(statements: list[ast.stmt], file: str, namespace: dict[str, Any]) ->
             elif isinstance(part, ast.AST) and part._fields:
                 pending.append((part, line))
         node.lineno, node.col_offset = line, 0
+    exec(compiled(ast.Module(statements, []), file), namespace)
+
+
+def compiled(module: ast.Module, file: str) -> CodeType:
+    # Python warns of what is sure to fail, such as None[0]; we report that when it does.
     with warnings.catch_warnings(action="ignore"):
-        exec(compile(ast.Module(statements, []), file, "exec"), namespace)
+        return compile(module, file, "exec")

@@ -50,6 +50,9 @@ def test_values_behave_as_immutable():
         check len(a) == 6
         x, (y, z) = 1, [2, 3]
         x, y = y, x
+        p = q = r = [0]
+        q += [1]
+        check p == r == [0]
         check [x, y, z] == [2, 1, 3]
     """)
     )

@@ -46,9 +46,25 @@ def parse_statements(lines: list[Line], mistakes: Mistakes) -> list[syntax.State
             elif keyword in ("for", "while"):
                 statements.append(_loop(keyword, line, mistakes))
             else:
-                statements.append(parse_simple(line.head))
+                statements += _chain(line.head)
                 line.alone()
     return statements
+
+
+def _chain(line: Fragment) -> list[syntax.Statement]:
+    """One statement; or for `a = b = value`, `b = value` and then `a = b`."""
+    targets = []
+    while (outer := _ASSIGNMENT.match(line.outline)) and not outer[2]:
+        rest = line.cut(outer.end())
+        inner = _ASSIGNMENT.match(rest.outline)
+        if not inner or inner[2]:
+            break
+        targets.append((line.cut(0, outer.end(1)), rest.cut(0, inner.end(1))))
+        line = rest
+    copies = (
+        syntax.Assign(to.offset, to.expression(), of.expression()) for to, of in targets[::-1]
+    )
+    return [parse_simple(line), *copies]
 
 
 def parse_simple(line: Fragment) -> syntax.Statement:
