@@ -98,6 +98,7 @@ class _DecoderWriter(ShapeReader):
         self.checked: set[Field] = set()
         self.looking_back = False
         """Whether formulas are evaluated after the record is read, not on the way."""
+        self.recomputing = False
         if traced:
             self.measured |= layout.fields.keys()
 
@@ -118,11 +119,11 @@ class _DecoderWriter(ShapeReader):
         match ref.kind:
             case "size":
                 return f"{end} - {start}"
-            case "bytes" if not ref.name and self.looking_back:
+            case "bytes" if not ref.name and self.recomputing:
                 return f"{self.zeroed('data', self.segments)}[start:pos]"
             case "bytes":
                 return f"data[{start}:{end}]"
-            case "packet" if self.looking_back:
+            case "packet" if self.recomputing:
                 return self.zeroed("data", self.segments)
         return {
             "offset": here,
@@ -172,7 +173,9 @@ class _DecoderWriter(ShapeReader):
         self.note(f"revisit({code.value(field)}, {start_of(field)}, pos)")
         with code.block(f"if {found} is not None") if field.when else nullcontext():
             if computed:
+                self.recomputing = True
                 right = code.temporary(self.evaluate(computed))
+                self.recomputing = False
                 unless = f" and {right} is not None" * computed.may_decline
                 code.line(f"if {found} != {right}{unless}: raise differs({found}, {right})")
             if rule:

@@ -7,6 +7,9 @@ from msgspec import Struct
 from protest.model.addresses import Address
 from protest.model.verdicts import Verdict
 
+CAPTURE_ENDS = "the capture ends"
+"""The output of the `exit` event that an observer gets."""
+
 
 class Event(Struct, tag_field="event", omit_defaults=True, gc=False):
     t: float
@@ -34,6 +37,8 @@ class Opened(Event, tag="open"):
     socket: int
     local: Address
     format: str
+    tun: str = ""
+    """The device, if the port carries whole IP packets."""
 
 
 class Step(Event):

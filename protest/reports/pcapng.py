@@ -1,6 +1,7 @@
 """A trace as a pcapng file of raw IP packets, each with its case and state as a comment.
 
-A trace holds UDP payloads and addresses; the IP and UDP headers are made up to fit them.
+A trace holds UDP payloads and addresses; the IP and UDP headers are made up to fit them. What
+went through a TUN device is an IP packet already.
 """
 
 import struct
@@ -39,6 +40,7 @@ class Exported(Struct):
 class _Case(Struct):
     scripts: CaseScripts
     sockets: dict[int, Address] = {}
+    tun_sockets: set[int] = set()
     is_new: bool = True
     moved: dict[int, int] = {}
 
@@ -52,6 +54,10 @@ def write_pcapng(run: Run, file: BinaryIO, *, real_ports: bool = False) -> Expor
     )
     exported, epoch = Exported(), round(run.header.epoch * 1e9)
     for packet, case, faults in _packets(run):
+        exported.packets += 1
+        if packet.socket in case.tun_sockets:
+            file.write(_packet_block(packet, bytes_of(packet), epoch, faults))
+            continue
         ends = [case.sockets.get(packet.socket, _UNKNOWN), packet.peer]
         source, destination = ends if isinstance(packet, Sent) else ends[::-1]
         if case.is_new and not real_ports:
@@ -67,7 +73,6 @@ def write_pcapng(run: Run, file: BinaryIO, *, real_ports: bool = False) -> Expor
         hosts = _hosts(ends[0].host, ends[1].host)[:: 1 if isinstance(packet, Sent) else -1]
         data = _ip_packet(hosts, ports, bytes_of(packet)[:_LARGEST_PAYLOAD])
         file.write(_packet_block(packet, data, epoch, notes))
-        exported.packets += 1
     return exported
 
 
@@ -87,6 +92,7 @@ def _packets(run: Run) -> Iterator[tuple[Datagram, _Case, list[str]]]:
             case = cases.get(event.test) or cases.setdefault(event.test, _Case(CaseScripts([])))
             if isinstance(event, Opened):
                 case.sockets[event.socket] = event.local
+                case.tun_sockets.update([event.socket] * bool(event.tun))
                 senders.update([event.local] * is_system)
             elif isinstance(event, Sent) or event.socket not in case.sockets:
                 held.append((event, case, []))

@@ -70,7 +70,8 @@ class Liveness:
         unanswered = self._parties[0].machine.last_sent if self._parties else None
         if unanswered and not self._knock and isinstance(stage.medium, LiveMedium):
             _, sent, _ = unanswered
-            self._knock = stage.medium.knock(sent.to, sent.data, self._refused)
+            if not sent.port.binding.tun:
+                self._knock = stage.medium.knock(sent.to, sent.data, self._refused)
         self._count += 1
         setup = Setup(PROBE_NAME, options.timeout, options.patience, self._target)
         choices = Choices(f"{stage.seed} {PROBE_NAME} {self._count}", stage.salt)

@@ -197,7 +197,7 @@ class Party:
         self._sockets[port] = socket
         if self._logger:
             format = port.format.name if port.format else ""
-            self.log(Opened, port.name, port.number, socket.local(), format)
+            self.log(Opened, port.name, port.number, socket.local(), format, port.binding.tun)
         return socket
 
     def _change_port(self, effect: Effect) -> None:

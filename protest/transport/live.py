@@ -7,11 +7,14 @@ import time
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from functools import lru_cache
-from typing import Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from protest.model.addresses import Address
 from protest.model.medium import Alarm, Binding, Deliver, Socket
 from protest.transport.udp import UdpSocket, bound_socket, discard, resolve
+
+if TYPE_CHECKING:
+    from protest.transport.tun import TunDevice
 
 _ENDED_SOCKETS_KEPT = 256
 _ENDED_SOCKETS_KEPT_AT_MOST = 4096
@@ -42,6 +45,7 @@ class LiveMedium:
         self._in_use: dict[UdpSocket, Binding] = {}
         self._ended: dict[UdpSocket, Binding] = {}
         self._ended_kept = _ENDED_SOCKETS_KEPT
+        self._devices: dict[str, TunDevice] = {}
         self._resolve = lru_cache(maxsize=1024)(resolve)
 
     def keep_more_sockets(self) -> None:
@@ -63,6 +67,8 @@ class LiveMedium:
         return self._resolve(address)
 
     def open(self, binding: Binding, toward: Address | None, deliver: Deliver) -> Socket:
+        if binding.tun:
+            return self._device(binding.tun).open(binding, toward, deliver)
         if binding.port:
             for ended in [each for each in self._ended if each.local().port == binding.port]:
                 if self._ended.pop(ended) == binding:
@@ -73,6 +79,13 @@ class LiveMedium:
         opened = UdpSocket(bound_socket(binding, toward), toward, deliver, self._retire)
         self._in_use[opened] = binding
         return opened
+
+    def _device(self, name: str) -> "TunDevice":
+        from protest.transport.tun import TunDevice
+
+        if name not in self._devices:
+            self._devices[name] = TunDevice(name)
+        return self._devices[name]
 
     def _retire(self, ended: UdpSocket) -> None:
         binding = self._in_use.pop(ended)
@@ -99,3 +112,5 @@ class LiveMedium:
     def __exit__(self, *_: object) -> None:
         for each in (*self._in_use, *self._ended):
             each.dispose()
+        for device in self._devices.values():
+            device.dispose()
