@@ -166,7 +166,8 @@ def test_sites_share_the_work_and_take_over_from_one_that_is_cut_off(postgres):
 
         with echo() as (only_for_a, _):
             assert "at site b" in admin.offer(target=only_for_a, site="b").json()["detail"]
-            assert admin.offer(target=only_for_a).json()["site"] == "a"
+            sent_there = admin.offer(target=only_for_a).json()
+            assert (sent_there["site"], admin.ended(sent_there["id"])["exit_status"]) == ("a", 0)
 
         schedule = admin.submit(target=first, cron="*/2 * * * * *")
         logs[third].clear()

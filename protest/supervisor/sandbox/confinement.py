@@ -90,7 +90,7 @@ class GuardedMedium(LiveMedium):
             return
         if objection := self._objection(to):
             raise OSError(errno.EACCES, objection)
-        # A second's worth may go at once. Beyond that the run is slowed, so verdicts stand.
+        # A second's worth may go at once. Beyond that the run is slowed; no packet is dropped.
         now = time.monotonic()
         self._busy_until = max(self._busy_until, now - 1) + self._gap
         if self._busy_until > now:
