@@ -15,6 +15,7 @@ examples:
   protest run my.atn::handshake --target [::1]:4000 -p window=8
   protest run stenning.transmitter --against stenning.receiver
   protest run stop_and_wait.sender --against stop_and_wait.receiver --simulate --explore 2
+  protest run tftp.observer --capture boot.pcap
   protest run my.atn --listen 4000 --spawn 'my-client {host} {port}'
 
 exit status: 0 nothing worse than warn or skip; 1 a fail; 2 bad usage or an error in a script;
@@ -32,6 +33,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     add("--spawn", metavar="CMD", help="start the client for each case; {host}, {port}, {dir}")
     add("--against", metavar="NETWORK", help="another network, over loopback")
+    add("--capture", metavar="FILE", help="the conversations in a pcap or pcapng file")
     add("--simulate", action="store_true", help="with --against: virtual time, and no sockets")
     add = parser.add_argument_group("which cases").add_argument
     add("-k", dest="include", action="append", metavar="PATTERN",

@@ -115,7 +115,7 @@ def _combinations(
         names, extended = names_in(header.target), []
         spreads = hasattr(header.target.tree, "elts")
         for labels, values in combinations:
-            for item in _static(network, header.items, values, sequence):
+            for item in evaluate_early(network, header.items, values, sequence):
                 parts = item if spreads else [item]
                 if not isinstance(parts, list | tuple) or len(parts) != len(names):
                     raise _mistake(
@@ -140,7 +140,7 @@ def _mistake(expression: Expression, message: str) -> SourceError:
     return SourceError(expression.problem(expression.tree, message))
 
 
-def _static(network: Network, expression: Expression, values: dict[str, Any], convert: Any) -> Any:
+def evaluate_early(network: Network, expression: Expression, values: dict[str, Any], convert: Any) -> Any:
     BUDGET.renew()
     sees = values.keys() | network.parameters.keys() - network.module.definitions.keys()
     try:
@@ -151,7 +151,7 @@ def _static(network: Network, expression: Expression, values: dict[str, Any], co
 
 def declared_limit(network: Network, values: dict[str, Any]) -> float | None:
     limit = network.syntax.limit
-    return _static(network, limit, values, _positive) if limit else None
+    return evaluate_early(network, limit, values, _positive) if limit else None
 
 
 def _positive(seconds: Any) -> float:
@@ -169,7 +169,7 @@ def _arguments(
         if default:
             # It is evaluated again when the network starts, where it may well succeed.
             with suppress(SourceError):
-                known[name] = _static(network, default, known, lambda value: value)
+                known[name] = evaluate_early(network, default, known, lambda value: value)
         value = library.settings.value(name, known.get(name))
         if name in library.settings.given:
             given[name] = known[name] = value

@@ -37,6 +37,9 @@ QUEUED_MESSAGES = 50_000
 SENDS_PER_STEP = 100_000
 DATAGRAMS_IN_FLIGHT = 200_000
 """On a simulated or faulty link, which drops what comes when it is full."""
+CAPTURE_BLOCK_BYTES = 64 << 20
+FRAGMENTED_DATAGRAMS = 1_000
+"""Datagrams of a capture that wait for a fragment at one time."""
 TRACE_BYTES = 16 << 30
 SYSTEM_STATES = 5_000_000
 """States that `verify` visits by default. One party may have a tenth as many."""

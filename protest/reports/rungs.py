@@ -68,6 +68,8 @@ def _happening(event: Event, format: Format | None) -> str:
             return f"{event.kind}: {event.text}"
         case events.Spawned():
             return f"spawn {shlex.join(event.command)}"
+        case events.ClientExited(output=events.CAPTURE_ENDS):
+            return events.CAPTURE_ENDS
         case events.ClientExited():
             return f"the client exits with status {event.status} {event.output.strip()}".rstrip()
         case events.Fault():

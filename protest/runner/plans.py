@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from protest.language import Network
 from protest.library import Case, Finder, Library, collect_cases, network_arguments
+from protest.library.observers import suited
 from protest.model.addresses import Address, parse_address, parse_port
 from protest.model.errors import UsageError
 from protest.model.limits import CASES
@@ -66,6 +67,7 @@ def _plan_once(options: RunOptions, finder: Finder, swept: dict[str, str]) -> It
     cases = collect_cases(library, options.tests)
     if not cases:
         raise UsageError(f"there is no test in {' '.join(options.tests)}")
+    cases = suited(cases, to_capture=options.capture is not None)
     against = None
     if options.against:
         needs_all = not any(case.network.calls("spawn") for case in cases)
@@ -76,14 +78,14 @@ def _plan_once(options: RunOptions, finder: Finder, swept: dict[str, str]) -> It
             probes[alive] = network_arguments(library, alive)
     settings.require_all_taken()
     label = f"[{','.join(f'{name}={text}' for name, text in swept.items())}]" if swept else ""
-    for case in (case for case in cases if _is_chosen(case.name + label, options)):
+    for case in (case for case in cases if is_chosen(case.name + label, options)):
         probe = probes[case.network.module.networks.get("alive")]
         takers = [each.network for each in (case, probe, against) if each]
         params = settings.taken_by(takers)
         yield Planned(0, case.name + label, case, probe, against, params)
 
 
-def _is_chosen(name: str, options: RunOptions) -> bool:
+def is_chosen(name: str, options: RunOptions) -> bool:
     def matches(pattern: str) -> bool:
         # Brackets are part of case names, so they stand for themselves.
         return fnmatchcase(name.lower(), f"*{pattern.lower().replace('[', '[[]')}*")

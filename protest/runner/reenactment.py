@@ -12,6 +12,7 @@ from typing import Any
 from msgspec import Struct
 
 from protest.expressions import show
+from protest.language.program import Waiting
 from protest.library import Case
 from protest.machine import Choices, Exit, Setup
 from protest.model import events
@@ -174,7 +175,7 @@ class Reenactment:
         # Time may pass after the recording, as long as nobody listens.
         limit = self._medium.time + self._options.limit_for(self._case.limit)
         while machine.frames and not self._collect_sends():
-            if machine.frame.state.hears or machine.deadline() > limit:
+            if machine.frame.state.kind is not Waiting.WAIT or machine.deadline() > limit:
                 raise self._cut(f"{self._place()} still waits, where the recording ends")
             self._wake()
         if self._collect_sends():

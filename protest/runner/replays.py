@@ -55,6 +55,8 @@ class _Cases:
         if (key := (begin.file, begin.network)) not in self._by_suffix:
             self._by_suffix[key] = dict(self._load(*key))
         cases, name = self._by_suffix[key], begin.test
+        if self._options.capture:
+            name = name.rsplit(" ", 3)[0]  # without "CLIENT to SERVER"
         if self._options.repeat > 1:
             name = name.rpartition(" #")[0]
         starts = [*(at for at, letter in enumerate(name) if letter == "["), len(name)]

@@ -41,20 +41,34 @@ def run_tests(
     check_combination(options)
     premises = premises or Premises()
     finder = premises.finder(options)
+    if options.capture is not None:
+        return _observe(options, finder, observer or Observer(), premises)
     cases = plan(options, finder)
     return run_in_event_loop(_run(options, finder, cases, observer or Observer(), premises))
 
 
 def check_combination(options: RunOptions) -> None:
-    if sum(each is not None for each in (options.target, options.listen, options.against)) != 1:
-        raise UsageError("say what to test with one of --target, --listen and --against")
-    options.link_faults()
+    subjects = options.target, options.listen, options.against, options.capture
+    if sum(each is not None for each in subjects) != 1:
+        raise UsageError("say what to test with one of --target, --listen, --against and --capture")
+    if options.link_faults() and options.capture is not None:
+        raise UsageError("faults cannot be injected into a capture")
     if options.simulate and options.against is None:
         raise UsageError("--simulate runs both sides in virtual time, so it goes with --against")
     if options.spawn is not None:
         if options.listen is None:
             raise UsageError("--spawn starts a client, so it goes with --listen")
         split_command(options.spawn)
+
+
+def _observe(
+    options: RunOptions, finder: Finder, observer: Observer, premises: Premises
+) -> FinishedRun:
+    from protest.runner.observations import Observation  # other runs need no capture library
+
+    stage, complete = run_in_event_loop(Observation(options, finder).perform(observer, premises))
+    record = stage.logger.record
+    return FinishedRun(stage.logger.folder, record.tests, record.seconds, complete, simulated=True)
 
 
 async def _run(
