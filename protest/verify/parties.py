@@ -233,5 +233,5 @@ class Shared:
         self.most_states = most_states
         self.most_of_a_party = max(most_states // 10, min(most_states, 100_000))
         self.runs = 0
-        self.most_runs = max(most_states // 5, 1_000_000)
+        self.most_runs = max(most_states // 10, 500_000)
         self.most_bytes = max(most_states, 1_000_000) * SYSTEM_BYTES_PER_STATE
