@@ -90,6 +90,8 @@ FAILS = [
     ("messages.new_id_is_no_duplicate", arc(
         "recv Request as request if request.id % 256 in [id % 256 for id in answered]")),
     ("methods.unknown_method[17]", answers("request.code > 4", "not_implemented")),
+    ("methods.unsupported_method", answers('request.code == "post"', "not_found")),
+    ("methods.unusual_uri[trailing slash]", arc('recv Request as odd if "" in path_of(odd)')),
     ("methods.not_found[con]", ('pop plain("not_found")', 'pop plain("content")')),
     ("methods.not_found[non]", ('plain("not_found")', 'Response(code=132, payload=b"\\xe9")')),
     ("methods.payload_of_get_ignored", answers("request.payload", "bad_request")),
@@ -148,7 +150,7 @@ FAILS = [
     ("discovery.link_attributes", (LINK, ";rt=again" + LINK)),
     ("discovery.link_attributes", (LINK, LINK.replace("ct=0", "ct=text"))),
     ("discovery.filtering[rt]", ("text == wanted", "text.startswith(wanted)")),
-    ("discovery.filtering[href]", answers(has("uri_query"), "bad_option")),
+    ("discovery.filtering[href]", answers(has("uri_query"), "bad_request")),
     ("discovery.listed_resources", (SLICE, SLICE.replace("size]", "size - 1]"))),
     ("block2.block_size_heeded[16]", (ASKED, "asked = None")),
     ("block2.block_size_heeded[64]", (MORE, "False")),
@@ -205,6 +207,10 @@ FAILS = [
 ]  # fmt: skip
 
 WARNS = [
+    ("observe_listed.listed_change_is_told", (NOTIFY, "pass"),
+     ("            path = path_of(request)\n", "            path = path_of(request)\n"
+      "            resources[CLOCK] = (str(now()).encode(), TEXT)\n")),
+    ("block1.upload[290]", (f"plain({STORED_CODE}, receipt)", f"plain({STORED_CODE})")),
     ("messages.non_confirmable_in_kind", (NON, NON.replace('"non"', '"con"'))),
     ("methods.path_is_exact[slash]",
         ('tuple(values(request, "uri_path"))', 'tuple("/".join(values(request, 11)).split("/"))')),
@@ -242,6 +248,11 @@ UNUSUAL = {
         ("= is_known(options[n]) and", "= options[n].number in (3, 7, 11, 12, 15) and"),
         ("LARGEST_BLOCK = 1024", "LARGEST_BLOCK = 2048")],
     "read-only, with no filter and no Observe": [READ_ONLY, (FILTER, ""), (OBSERVE, "if False:")],
+    "no Uri-Query": [
+        ("= is_known(options[n]) and", "= options[n].number != 15 and is_known(options[n]) and")],
+    "a last block that states a smaller size than it has": [
+        (f"block(offset // size, size, {MORE})",
+         f"block(offset // size, size if offset or {MORE} else 16, {MORE})")],
     "room for 64 bytes": [("LARGEST_BODY = 65536", "LARGEST_BODY = 64")],
     "no memory of duplicates": [NO_DEDUPLICATION],
     "a first retransmission after 0.2 s": [("TIMEOUT = 2s", "TIMEOUT = 200ms")],

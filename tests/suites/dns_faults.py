@@ -58,6 +58,7 @@ def extra(record):
     return [("] + [record(BIG", f"    {record},\n] + [record(BIG")]
 
 
+WITH_SERVERS = [("authority=[] if answers else", "authority=[RECORDS[1]] if answers else")]
 CASE_SENSITIVE = [("r.name == name.lower()", "r.name == name")]
 NO_OPCODE_CHECK = [('request.opcode != "QUERY"', "False")]
 NO_DATA_IS_NXDOMAIN = sending('rcode="NXDOMAIN"', "reply.aa and not reply.answers")
@@ -95,6 +96,10 @@ FAULTS = {
     "edns.unknown_option": [
         opt_with("options=offers[0].options"),
         dropping("any([o.options for o in opts(request)])"),
+    ],
+    "edns.opt_in_errors": [
+        sending("additional=[]", 'reply.rcode == "NOTIMP"'),
+        sending("additional=[]", f'request.questions and {QUESTION}.class != "IN"'),
     ],
     "edns.unknown_edns_flag": [opt_with("z=offers[0].z")],
     "edns.unknown_version_and_flag": [badvers_with("z=offers[0].z")],
@@ -162,7 +167,10 @@ FAULTS = {
     ],
     "malformed.two_opts": [[("len(offers) > 1 or ", "")]],
     "malformed.bad_opt_is_refused": [[('else "FORMERR"', 'else "NOERROR"')]],
-    "malformed.bad_option_keeps_opt": [[(COMPLAIN, "send complaint(raw(packet), False)")]],
+    "malformed.bad_option_keeps_opt": [
+        sending('rcode="FORMERR", additional=[]', "any([o.options for o in opts(request)])")
+    ],
+    "malformed.unreadable_options_keep_opt": [[(COMPLAIN, "send complaint(raw(packet), False)")]],
     "names.case_of_zone": [[("not within(name, APEX)", "not name.endswith(APEX)")]],
     "names.case_of_host": [CASE_SENSITIVE],
     "names.case_of_alias": [CASE_SENSITIVE],
@@ -213,6 +221,7 @@ FAULTS = {
     "sizes.limit_with_edns": [[(LIMIT, "OWN_SIZE")]],
     "sizes.limit_to_the_byte": [[(FITS, "len(encode(replace(reply, additional=[]))) > limit")]],
     "sizes.small_size_means_512": [[(LIMIT, "offers[0].udp_size")]],
+    "sizes.extras_left_out": [WITH_SERVERS],
     "sizes.huge_size": [[(LIMIT, f"512 if offers[0].udp_size > 32767 else {LIMIT}")]],
     "sizes.size_not_remembered": [
         remembering("None", ["kept = kept or reply", "send replace(kept, id=reply.id)"])
@@ -289,6 +298,14 @@ LEGAL = {
             "        pop replace(reply, answers=made, authority=[] if made else [SOA])\n"
             "    if not node(name):\n",
         )
+    ],
+    "full replies, whose extras are the first to go": [
+        ("authority=[] if answers else", "authority=extras(question) if answers else"),
+        ("def node(", 'def extras(q) = [] if q.type in ("NS", "ANY") else [RECORDS[1]]\ndef node('),
+        (
+            f"    if {FITS}:",
+            f"    if {FITS}:\n        reply = replace(reply, authority=[])\n    if {FITS}:",
+        ),
     ],
     "no www, alias or big": [
         ("for r in RECORDS if r.name ==", "for r in RECORDS[:3] if r.name ==")

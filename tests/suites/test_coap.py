@@ -1,11 +1,12 @@
 """The CoAP suite finds each planted fault, and fails no server that is merely unusual."""
 
+import socket
 import subprocess
 
 import pytest
 
 from tests.suites import faults
-from tests.suites.coap_faults import FAILS, UNUSUAL, WARNS
+from tests.suites.coap_faults import FAILS, NOTIFY, UNUSUAL, WARNS, arc
 from tests.support import free_port, mock, mutant, peer, program, real_server, run
 
 PLANTED = [
@@ -20,10 +21,24 @@ def piggybacking(data, source, sock):
     return [bytes([0x60 | data[0] & 0x0F, 69]) + data[2 : 4 + (data[0] & 0x0F)]]
 
 
+SHARED_UPLOAD = "block1.uploads_are_per_endpoint"
 BY_SOCKET = [
     ("messages.id_is_per_endpoint", faults.caching(piggybacking, key=lambda data: data[2:4])),
     ("messages.token_echoed[zero,con]", faults.from_another_port(piggybacking)),
 ]
+
+
+def test_an_upload_that_any_client_can_continue_is_found():
+    with mock("coap.reference") as server, socket.socket(type=socket.SOCK_DGRAM) as one_port:
+        one_port.connect(("127.0.0.1", int(server.split(":")[1])))
+        one_port.settimeout(10)
+
+        def relay(data, source, sock):
+            one_port.send(data)
+            return one_port.recv(2048)
+
+        with peer(relay) as target:
+            assert faults.verdict_of("coap.server", SHARED_UPLOAD, target=target) == "fail"
 
 
 def failures(finished):
@@ -51,7 +66,8 @@ def test_a_confusion_of_endpoints_is_found(case, answer):
 
 
 def test_every_test_has_a_fault():
-    assert faults.covered_tests(PLANTED + BY_SOCKET) == faults.written_tests("coap")
+    covered = faults.covered_tests(PLANTED + BY_SOCKET) | {SHARED_UPLOAD}
+    assert covered == faults.written_tests("coap")
 
 
 @pytest.mark.parametrize("name", UNUSUAL)
@@ -87,6 +103,17 @@ def test_what_the_suite_creates_it_deletes():
         parts = [f"coap.server.{part}" for part in ("methods", "conditions", "block1")]
         assert "fail" in faults.not_passed(run(*parts, target=target)).values()
         assert coap_client(target, "/.well-known/core") == before
+
+
+@pytest.mark.parametrize("case", ["observe.notification", "observe.deregistration"])
+def test_an_observed_resource_is_left_only_on_a_server_that_may_poll_it(case):
+    def deletes(*edits):
+        alarm = arc('recv Request(code="delete")', then='fail "deleted"')
+        server = mutant("coap/reference.atn", alarm, *edits)
+        return "deleted" in str(failures(run(f"coap.server.{case}", against=server, simulate=True)))
+
+    assert deletes()
+    assert not deletes((NOTIFY, f"wait 5s\n{' ' * 20}{NOTIFY}"))
 
 
 def test_the_real_client_talks_to_the_reference():

@@ -1,10 +1,11 @@
+import re
 import socket
 import subprocess
 
 import pytest
 
-from tests.suites.dns_faults import FAULTS, LEGAL
-from tests.support import mock, mutant, peer, program, real_server, run, verdicts
+from tests.suites.dns_faults import FAULTS, LEGAL, dropping
+from tests.support import mock, mutant, peer, program, protest, real_server, run, verdicts
 
 BLAMED = {"fail", "warn"}
 # Tests of where a reply comes from, which need real sockets.
@@ -28,7 +29,8 @@ def test_the_reference_passes_and_every_test_has_a_fault_to_find():
     for name, verdict in verdicts(finished).items():
         by_test.setdefault(name.removeprefix("dns.server.").split("[")[0], set()).add(verdict)
     assert set(by_test) == set(FAULTS) | set(MISDIRECTED)
-    assert [test for test, seen in by_test.items() if "pass" not in seen] == ["edns.edns_declined"]
+    never_passed = {test for test, seen in by_test.items() if "pass" not in seen}
+    assert never_passed == {"edns.edns_declined", "sizes.extras_left_out"}
 
 
 @pytest.mark.parametrize(
@@ -79,6 +81,20 @@ def test_a_crash_is_blamed_on_its_packet(reference):
         finished = run("dns.server.malformed.unreadable_question", target=target, timeout=1)
     [failure] = [r for r in finished.results if r.verdict.value == "fail"]
     assert failure.name.endswith("[growing_loop]")
+
+
+ODD_QUERY = (
+    "request.opcode != 0 or any([opt.version or opt.options for opt in opts(request)])"
+    ' or any([q.type > 28 or q.class != 1 or q.name == "" for q in request.questions])'
+)
+
+
+def test_no_query_that_may_crash_a_server_is_sent_beside_others():
+    finished = against(dropping(ODD_QUERY))
+    upset = {r.name.split("[")[0] for r in finished.results if r.verdict.value in BLAMED}
+    assert len(upset) > 20
+    listed = protest("list", "dns.server").stdout
+    assert upset <= set(re.findall(r"(?m)^([\w.]+).*, exclusive$", listed))
 
 
 @pytest.mark.parametrize(("test", "host"), MISDIRECTED.items())

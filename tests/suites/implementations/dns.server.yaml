@@ -6,9 +6,10 @@ NSD:
   verdicts:
     edns.edns_declined: skip
     edns.opt_anywhere: skip
+    edns.opt_in_errors[opcode]: warn
     edns.unknown_version_and_dnssec_ok: warn
-    malformed.bad_option_keeps_opt[cut_short]: fail
-    malformed.bad_option_keeps_opt[overrun]: fail
+    malformed.unreadable_options_keep_opt[cut_short]: warn
+    malformed.unreadable_options_keep_opt[overrun]: warn
     names.pointer_in_query: skip
     rrsets.equal_ttls: skip
     rrsets.no_duplicates[big]: skip
@@ -16,6 +17,7 @@ NSD:
     rrsets.relevant_answers[large]: skip
     rrsets.well_formed_records[big]: skip
     rrsets.well_formed_records[large]: skip
+    sizes.extras_left_out: skip
     sizes.larger_size_used: skip
     sizes.limit_to_the_byte: skip
 Knot:
@@ -26,8 +28,8 @@ Knot:
   verdicts:
     edns.edns_declined: skip
     malformed.bad_opt_is_refused[name_not_root]: warn
-    malformed.bad_option_keeps_opt[cut_short]: fail
-    malformed.bad_option_keeps_opt[overrun]: fail
+    malformed.unreadable_options_keep_opt[cut_short]: warn
+    malformed.unreadable_options_keep_opt[overrun]: warn
     opcodes.unknown_opcode_with_other_layout: warn
     rrsets.equal_ttls: skip
     rrsets.no_duplicates[big]: skip
@@ -35,6 +37,7 @@ Knot:
     rrsets.relevant_answers[large]: skip
     rrsets.well_formed_records[big]: skip
     rrsets.well_formed_records[large]: skip
+    sizes.extras_left_out: skip
     sizes.larger_size_used: skip
     sizes.limit_to_the_byte: skip
     sizes.small_size_means_512[1]: fail
@@ -45,10 +48,10 @@ dnsmasq:
   cases: 285
   verdicts:
     edns.edns_declined: skip
+    edns.opt_in_errors[class]: fail
+    edns.opt_in_errors[opcode]: fail
     edns.opt_in_every_reply[other_zone]: fail
-    edns.unknown_version[128]: fail
-    edns.unknown_version[1]: fail
-    edns.unknown_version[255]: fail
+    edns.unknown_version: fail
     edns.unknown_version_and_dnssec_ok: fail
     edns.unknown_version_and_flag: fail
     edns.unknown_version_and_option: fail
@@ -70,4 +73,5 @@ dnsmasq:
     opcodes.unknown_opcode_with_question[15]: fail
     opcodes.unknown_opcode_with_question[3]: fail
     opcodes.unknown_opcode_with_question[8]: fail
+    sizes.extras_left_out: skip
     sizes.larger_size_used: skip
