@@ -4,10 +4,9 @@ from collections.abc import Callable
 from typing import Any
 
 from protest.expressions.display import in_order, kind_of
-from protest.expressions.operators import check_size
+from protest.expressions.operators import check_size, key_in
 from protest.model.errors import EvaluationError
 from protest.model.limits import VALUE_ITEMS
-from protest.model.messages import EnumValue
 
 _AS_IN_PYTHON = """
     bit_count bit_length capitalize count decode difference encode endswith find hex index
@@ -46,8 +45,7 @@ def _split(method: Any, _: Any, separator: Any = None, most: int = -1) -> Any:
 
 
 def _get(method: Any, mapping: Any, key: Any, default: Any = None) -> Any:
-    by_name = isinstance(key, EnumValue) and key not in mapping
-    return method(key.name if by_name else key, default)
+    return method(key_in(mapping, key), default)
 
 
 def _listed(method: Any, _: Any) -> Any:

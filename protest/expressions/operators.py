@@ -76,6 +76,24 @@ def contains(item: Any, collection: Any) -> bool:
     return False
 
 
+def key_in(mapping: Any, key: Any) -> Any:
+    """The key as the mapping spells it. An enum value equals its name, but hashes as its number."""
+    if key in mapping:
+        return key
+    if isinstance(key, EnumValue):
+        return key.name if key.name and key.name in mapping else key
+    if isinstance(key, str) and isinstance(next(iter(mapping), None), EnumValue):
+        return next((each for each in mapping if each == key), key)
+    return key
+
+
+def look_up(collection: Any, key: Any) -> Any:
+    try:
+        return collection[key]
+    except KeyError:
+        return collection[key_in(collection, key)]
+
+
 def add(left: Any, right: Any) -> Any:
     if isinstance(left, _SEQUENCES) and isinstance(right, _SEQUENCES):
         check_size(left, len(left) + len(right))

@@ -32,7 +32,7 @@ _GUARDED_OPERATORS: dict[type[ast.operator], Callable[[Any, Any], Any]] = {
 _HELPERS = (
     *_GUARDED_OPERATORS.values(),
     *(operators.as_text, operators.contains, operators.equal, operators.sized),
-    *(call_method, in_order, show),
+    *(operators.look_up, call_method, in_order, show),
 )
 _STOP_EARLY = ("all", "any", "first")
 _STATIC_METHODS = {("bytes", "fromhex"): bytes.fromhex, ("int", "from_bytes"): int.from_bytes}
@@ -252,6 +252,9 @@ class Translator:
         return ast.UnaryOp(ast.Not(), test) if isinstance(op, ast.NotIn | ast.NotEq) else test
 
     def visit_Subscript(self, node: ast.Subscript) -> ast.expr:
+        match node.slice:
+            case ast.Attribute() | ast.Constant(value=str()):  # perhaps an enum field, or its name
+                return call("_look_up", self.inspected(node.value), self.visit(node.slice))
         if not isinstance(node.slice, ast.Slice):
             return ast.Subscript(self.inspected(node.value), self.visit(node.slice), LOAD)
         bounds = (node.slice.lower, node.slice.upper, node.slice.step)

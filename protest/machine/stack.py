@@ -17,7 +17,7 @@ from protest.machine.frames import Frame, Port, Return
 from protest.model.addresses import Address, parse_address
 from protest.model.errors import EvaluationError
 from protest.model.events import Popped, Pushed
-from protest.model.limits import CASES, STACK_DEPTH
+from protest.model.limits import CASES, STACK_DEPTH, TEST_DEPTH
 from protest.model.medium import Binding
 from protest.model.verdicts import Diagnostic, Verdict
 
@@ -84,6 +84,8 @@ class Stack(Actions):
     ) -> Block:
         if len(self.frames) >= STACK_DEPTH:
             raise EvaluationError(f"pushes nest deeper than the limit of {STACK_DEPTH:,}")
+        if network.is_test and len(self.frame.row.path) >= TEST_DEPTH:
+            raise EvaluationError(f"pushed tests nest deeper than the limit of {TEST_DEPTH:,}")
         if len(self.endings) >= CASES:
             raise EvaluationError(f"this pushes more than the limit of {CASES:,} tests")
         self.frame.site = site
@@ -164,6 +166,10 @@ class Stack(Actions):
         if second is first or second.verdict is Verdict.PASS:
             return first
         if first.verdict is Verdict.PASS:
+            return second
+        is_optional = self.frame.row.network.syntax.level.failure is not Verdict.FAIL
+        if second.at_any_level and first.verdict is Verdict.FAIL and is_optional:
+            self.remark(first.site, "note", f"before 'finally': {first.reason}")
             return second
         if second.catchable:
             self.remark(second.site, "note", f"'finally' did not finish: {second.reason}")

@@ -19,6 +19,8 @@ STEPS = 10_000_000
 STEP_SECONDS = 1.5
 """CPU time between two waits, for steps that are few but heavy."""
 STACK_DEPTH = 10_000
+TEST_DEPTH = 200
+"""Pushed tests within each other. The name of each one's row holds all those around it."""
 VALUE_BYTES = 256 << 20
 VALUE_ITEMS = 10_000_000
 INTEGER_BITS = 1 << 16

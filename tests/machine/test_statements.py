@@ -248,3 +248,41 @@ def test_the_seed_decides_every_choice_but_fresh_names():
 def test_serial_numbers_count_up_through_a_case():
     (steps,) = notes(body("a = serial_number()\nnote [serial_number() - a for n in range(3)]"))
     assert steps == "[1, 2, 3]"
+
+
+def test_a_test_that_pushes_itself_without_end_leaves_few_rows():
+    finished = play("test t():\n    push t()\n")
+    assert len(finished.results) == 201
+    assert "my.atn:3: pushed tests nest deeper" in finished.results[-1].reason
+
+
+def test_a_malformed_reply_in_finally_fails_a_test_that_had_only_warned():
+    text = """
+        test t():
+            cites SHOULD "x"
+            send Msg(seq=0)
+            expect Ack(seq=5)
+            finally:
+                send Msg(seq=1)
+                expect Ack
+    """
+    result = outcome(text, lambda data, *_: b"\x09" if data[4] else b"\1\0\0\0\0")
+    assert result.verdict == "fail"
+    assert "malformed" in result.reason
+    assert "expected Ack(seq=5)" in notes(result)[0]
+
+
+def test_an_enum_value_and_its_name_find_each_other_in_a_dict():
+    text = """
+        format dns
+        test t():
+            q = Question(type="A")
+            by_name = {"A": 1}
+            by_value = {q.type: 2}
+            check by_name[q.type] == 1 and by_name.get(q.type) == 1
+            check by_value["A"] == 2 and by_value.get("A") == 2 and by_value[1] == 2
+            check by_value.get("MX") is None
+            send Msg(seq=1)
+            expect Ack
+    """
+    assert passes(outcome(text))
