@@ -21,8 +21,7 @@ types:
     protocol: {type: u8, enum: protocol}
     header_checksum:              # a zero may be written 0 or 0xFFFF (RFC 1071 §1)
       type: u16
-      computed: inet_checksum(packet[:4 * ihl]) or None
-      check: inet_checksum(packet[:4 * ihl]) == 0
+      computed: inet_checksum(packet[:4 * ihl]) or 0xFFFF * (bytesof(header_checksum) == b"\xff\xff")
     source: ipv4
     destination: ipv4
     ip_options: {type: bytes, size: 4 * ihl - 20, align: 4}

@@ -47,10 +47,7 @@ messages:
       type: u16
       computed: >-
         inet_checksum(bytesof(source, destination) + pack("HH", 6, length - 4 * ihl)
-                      + packet[4 * ihl:]) or None
-      check: >-
-        inet_checksum(bytesof(source, destination) + pack("HH", 6, length - 4 * ihl)
-                      + packet[4 * ihl:]) == 0
+                      + packet[4 * ihl:]) or 0xFFFF * (bytesof(checksum) == b"\xff\xff")
     urgent: u16
     options: {type: Option, repeat: rest, size: 4 * data_offset - 20, align: 4}
     data: bytes

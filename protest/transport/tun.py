@@ -27,7 +27,7 @@ _CARRIER_PATIENCE = 1.5
 _DYNAMIC_PORTS = range(49152, 65536)
 _SOURCE_AND_DESTINATION = {4: (slice(12, 16), slice(16, 20)), 6: (slice(8, 24), slice(24, 40))}
 _REFUSALS = {
-    errno.ENOENT: f"it needs {_CLONE_DEVICE}: load the tun module, or give the container the device",
+    errno.ENOENT: f"it needs {_CLONE_DEVICE}: load the tun module, or give it to the container",
     errno.EACCES: f"it needs the right to read and write {_CLONE_DEVICE}",
     errno.EPERM: "it needs root, CAP_NET_ADMIN, or a device that was made for this user",
     errno.EBUSY: "another program has the device open",
