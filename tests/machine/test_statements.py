@@ -286,3 +286,18 @@ def test_an_enum_value_and_its_name_find_each_other_in_a_dict():
             expect Ack
     """
     assert passes(outcome(text))
+
+
+@pytest.mark.parametrize(
+    "clauses",
+    [
+        "as m within 5s if m.seq == 2",
+        "within 5s as m if m.seq == 2",
+        "within 5s if True else 6s on peer as m if m.seq == 2",
+    ],
+)
+def test_within_may_stand_before_the_clauses_of_its_pattern(clauses):
+    assert passes(body(f"send Msg(seq=2)\nexpect Ack {clauses}"))
+    result = body(f"send Msg(seq=3)\nexpect Ack {clauses}")
+    assert result.verdict == "fail"
+    assert "as m if m.seq == 2, but received" in result.reason

@@ -43,6 +43,11 @@ class Fragment:
         text, outline = self.text[start:end], self.outline[start:end]
         return type(self)(self.source, self.offset + start, text, outline)
 
+    def blanked(self, start: int, end: int) -> Self:
+        """With spaces for that part, so that what follows keeps its column."""
+        text, outline = (f"{each[:start]:{end}}{each[end:]}" for each in (self.text, self.outline))
+        return type(self)(self.source, self.offset, text, outline)
+
     def error(self, message: str) -> SourceError:
         return SourceError(self.source.problem(self.offset, message))
 

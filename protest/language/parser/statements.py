@@ -134,6 +134,11 @@ def _expect(offset: int, rest: Fragment) -> syntax.Statement:
     if rest.outline.endswith(":"):
         raise rest.error_at_end("expect opens no block; go on below it, without ':' or indenting")
     pattern, clauses = rest.clauses("within")
+    if clauses:
+        duration, later = clauses["within"].clauses("on", "from", "as", "if")
+        if later:
+            end = duration.offset + len(duration.text) - rest.offset
+            pattern, clauses = rest.blanked(len(pattern.text), end), {"within": duration}
     test = parse_exited(pattern) if pattern.keyword()[0] == "exited" else parse_pattern(pattern)
     return syntax.Expect(offset, test, clauses["within"].expression() if clauses else None)
 
