@@ -23,6 +23,7 @@ PAGES = [
     "language.md",
     "expressions.md",
     "python.md",
+    "captures.md",
     "commands.md",
     "suites/nvp.md",
 ]

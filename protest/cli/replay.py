@@ -38,7 +38,8 @@ def execute(arguments: argparse.Namespace) -> int:
 
     folder, edits = arguments.run, [*arguments.path, *arguments.edits]
     if folder and folder.endswith((".atn", ".yaml", ".yml")):
-        folder, edits = None, [*edits, Path(folder)]
+        edits.append(Path(folder))
+        folder = None
     run, terminal = open_run(folder), Terminal()
     for note in run.notes:
         terminal.line(f"note: {note}")

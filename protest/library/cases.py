@@ -140,7 +140,9 @@ def _mistake(expression: Expression, message: str) -> SourceError:
     return SourceError(expression.problem(expression.tree, message))
 
 
-def evaluate_early(network: Network, expression: Expression, values: dict[str, Any], convert: Any) -> Any:
+def evaluate_early(
+    network: Network, expression: Expression, values: dict[str, Any], convert: Any
+) -> Any:
     BUDGET.renew()
     sees = values.keys() | network.parameters.keys() - network.module.definitions.keys()
     try:
