@@ -33,6 +33,11 @@ def name_of(record):
     return record["name"].replace("\\.", ".") or "<Root>"  # tshark escapes no dot in a label
 
 
+def record_types(fields):
+    types = each(RECORDS, "type")(fields)
+    return None if "NSEC" in types else types  # tshark adds those in its bitmap
+
+
 def in_response(name):
     return lambda fields: [fields[name]] * fields["qr"]
 
@@ -66,7 +71,7 @@ FIELDS = {
         "qry.type": each("questions", "type"),
         "qry.class": each("questions", "class"),
         "resp.name": each(RECORDS, name_of),
-        "resp.type": each(RECORDS, "type"),
+        "resp.type": record_types,
         "resp.ttl": each(RECORDS, "ttl"),
         "resp.len": each(RECORDS, "length"),
         **{kind.lower(): each(RECORDS, "data", type=kind) for kind in ("A", "AAAA", "NS", "CNAME")},
