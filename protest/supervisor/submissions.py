@@ -68,7 +68,9 @@ def submission_from(fields: dict[str, Any]) -> Submission:
     known = _SAFE_OPTIONS.union(Extras.__struct_fields__)
     for name in sorted(fields.keys() - known):
         if name in RunOptions.__struct_fields__:
-            raise Invalid(f"--{name} is not allowed: the daemon starts no program, opens no file")
+            raise Invalid(
+                f"--{name} is not allowed: the daemon opens no files and starts no programs"
+            )
         raise Invalid(f"there is no field {shortened(name, 40)!r}{did_you_mean(name, known)}")
     if isinstance(params := fields.get("params"), dict):
         fields["params"] = {name: _as_typed(value) for name, value in params.items()}

@@ -198,8 +198,9 @@ def test_a_run_whose_own_process_is_killed_is_run_again(daemon, user):
             eventually(lambda tries=tries: turns(heard) == tries)
             # Of the daemon's processes, only a run leads a session.
             for pid in descendants(daemon.process.pid):
-                if os.getsid(pid) == pid:
-                    os.kill(pid, signal.SIGKILL)
+                with suppress(ProcessLookupError):
+                    if os.getsid(pid) == pid:
+                        os.kill(pid, signal.SIGKILL)
         run = user.ended(id)
     assert (run["attempts"], run["exit_status"]) == (3, 2)
     assert "ended with status -9" in run["error"]

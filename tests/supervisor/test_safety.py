@@ -168,6 +168,7 @@ def test_no_program_is_started_and_no_file_is_touched(user, target):
     made = Path("made").resolve()
     for fields in ({"listen": free_port(), "spawn": f"touch {made}"}, {"out": str(made)}):
         assert "not allowed" in user.offer(**fields).json()["detail"]
+    assert "not allowed" in user.offer(capture="a.pcap").json()["detail"]
     for statement in ('write_file("a", b"x")', 'x = read_file("a")'):
         assert "not allowed" in error_of(user, f"test t():\n    {statement}\n", target=target)
     assert not made.exists()
