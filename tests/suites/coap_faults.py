@@ -210,7 +210,6 @@ WARNS = [
     ("observe_listed.listed_change_is_told", (NOTIFY, "pass"),
      ("            path = path_of(request)\n", "            path = path_of(request)\n"
       "            resources[CLOCK] = (str(now()).encode(), TEXT)\n")),
-    ("block1.upload[290]", (f"plain({STORED_CODE}, receipt)", f"plain({STORED_CODE})")),
     ("messages.non_confirmable_in_kind", (NON, NON.replace('"non"', '"con"'))),
     ("methods.path_is_exact[slash]",
         ('tuple(values(request, "uri_path"))', 'tuple("/".join(values(request, 11)).split("/"))')),

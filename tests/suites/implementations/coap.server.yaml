@@ -2,7 +2,7 @@ libcoap:
   serve: libcoap
   package: libcoap3-bin
   version: 4.3.1
-  cases: 235
+  cases: 246
   verdicts:
     block1.missing_beginning: warn
     block1.missing_block: fail
@@ -39,7 +39,7 @@ libcoap:
 aiocoap:
   serve: aiocoap
   version: 0.4.17
-  cases: 235
+  cases: 246
   verdicts:
     block1.missing_block: fail
     block1.reserved_upload_size: fail
@@ -59,6 +59,7 @@ aiocoap:
     observe.notification_in_blocks: skip
     observe.registration_renewed: skip
     observe.reset_ends_observation: skip
+    observe_listed.listed_change_is_told: skip
     observe_listed.listed_deregistration: skip
     observe_listed.listed_in_order: skip
     observe_listed.listed_reset: skip
