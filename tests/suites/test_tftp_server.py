@@ -17,6 +17,8 @@ GRANT = "    send Data(block=1)"
 SIZE = 'number_in(request, "blksize")'
 TIMEOUT = 'number_in(request, "timeout")'
 NOT_TRANSLATED = server("content = to_netascii(content)", "pass")
+NEXT = "    acked = sent"
+SILENTLY_CLAMPED = server("content, block_size(oack),", "content, min(1468, block_size(oack)),")
 ANY_MODE = [
     *server("Rrq as request if request.mode.lower() in MODES", "Rrq as request"),
     *server("Wrq as request if request.mode.lower() in MODES", "Wrq as request"),
@@ -87,6 +89,8 @@ FAILS = [
     ("duplicates.foreign_port[Error]", sender("recv Error from any -> pop None")),
     ("errors.missing_file[plain]", server(NOT_FOUND, "send Data(block=1)")),
     ("errors.missing_file[plain]", server(NOT_FOUND, r'send b"\0\5\0\1no zero"')),
+    ("errors.missing_file[plain]", server(NOT_FOUND, "pass")),
+    ("errors.error_code_fits", server('"file_not_found"', "256")),
     ("errors.whole_name_counts", finds("request.filename[:9]")),
     (
         "errors.error_is_sent_once",
@@ -111,6 +115,17 @@ FAILS = [
     ("writing.two_writes", server("sha256(encode(Rrq(filename=request.filename))).hex()", '"one"')),
     ("writing.duplicate_data[1]", v.DUPLICATE_STORED),
     ("writing.duplicate_data[2]", v.DUPLICATE_UNANSWERED),
+    (
+        "writing.write_mode_case",
+        server("Wrq as request if request.mode.lower()", "Wrq as request if request.mode"),
+    ),
+    ("writing.stalled_write[0]", v.TIMER_ACKS_AHEAD),
+    ("writing.stalled_write[1]", v.TIMER_ACKS_AHEAD),
+    ("negotiation.only_ack_0_confirms", v.ANY_ACK_ADVANCES),
+    ("options.read_large_blksize[65464]", SILENTLY_CLAMPED),
+    ("options.write_large_blksize", SILENTLY_CLAMPED),
+    ("windows.read_largest_window", answers("windowsize", "65536 if request.options else None")),
+    ("survival.odd_error[code 9]", sender("recv Error as e if e.code > 8 -> Sending:", NEXT)),
     ("writing.late_data", v.OLD_BLOCK_ENDS_IT),
     ("writing.data_past_a_gap[3]", v.GAP_ACKNOWLEDGED),
     (
@@ -208,6 +223,11 @@ WARNS = [
     ("errors.unknown_mode[octets]", ANY_MODE),
     ("errors.mail_mode", ANY_MODE),
     ("errors.confined[relative]", grants('Rrq as m if ".." in m.filename')),
+    ("writing.duplicate_data_at_once", v.DUPLICATE_LEFT_TO_TIMER),
+    (
+        "negotiation.no_empty_oack",
+        server("oack if oack.options else None", "request.options and oack"),
+    ),
     ("writing.dallies", v.NO_DALLYING),
     (
         "negotiation.unknown_option_is_no_error",
@@ -217,7 +237,19 @@ WARNS = [
     ("survival.incomplete_request[zero]", grants("malformed")),
     ("survival.stray_error", listener("recv Error -> pop:", "    send ILLEGAL")),
 ]
+# A case, and what its packet holds that kills a server.
+DEATHS = [
+    ("survival.odd_request[mode not ASCII]", b"\xe9\xff"),
+    ("survival.odd_write[negative tsize]", b"-1\0"),
+    ("errors.mail_mode", b"mail"),
+]
 UNUSUAL = {
+    "refuses a write at its first block": v.receiver(
+        "recv Data -> pop None:", '    send Error(code="access_violation")'
+    ),
+    "takes 100 ms for each block": blocks(
+        "            for n in range(", "            wait 100ms\n            for n in range("
+    ),
     "quick timer": server("FIRST_TIMEOUT = 300ms", "FIRST_TIMEOUT = 200ms")
     + blocks("RETRIES = 5", "RETRIES = 2"),
     "slow timer, terse": server("FIRST_TIMEOUT = 300ms", "FIRST_TIMEOUT = 6s")
@@ -257,7 +289,7 @@ def test_the_reference_passes_everything():
 
 
 def test_every_test_has_a_fault():
-    assert faults.covered_tests(FAILS + WARNS) == faults.written_tests("tftp")
+    assert faults.covered_tests(FAILS + WARNS + DEATHS) == faults.written_tests("tftp")
 
 
 @pytest.mark.parametrize(
@@ -280,7 +312,24 @@ def test_a_server_need_not_serve_two_clients_at_once():
     push = "            push serve_read(request)\n"
     busy = f'            write_file("busy", "yes")\n{push}            write_file("busy", "")\n'
     finished = against(listener(taken) + server(push, busy), exclude=["many_blocks"])
-    assert set(verdicts(finished).values()) == {"pass", "warn"}
+    assert {
+        it.name: it.reason for it in finished.results if it.verdict not in ("pass", "warn")
+    } == {}
+
+
+def test_a_slow_server_is_not_made_to_count_to_65535():
+    (result,) = against(UNUSUAL["takes 100 ms for each block"], "options.many_blocks").results
+    assert result.verdict == "skip"
+    assert "would take minutes" in result.reason
+
+
+def test_a_server_may_turn_a_request_away_while_it_is_busy():
+    busy = listener(
+        'recv Rrq(mode="OCTET") if not read_file("told") -> pop:',
+        '    write_file("told", "yes")',
+        '    send Error(code="not_defined", message="busy")',
+    )
+    assert [*verdicts(against(busy, "reading.mode_case[OCTET]")).values()] == ["pass"]
 
 
 def test_a_server_without_our_files_gets_advice():
@@ -304,6 +353,14 @@ def test_the_packet_that_kills_a_server_is_named():
         finished = run("tftp.server.survival.broken_request", target=address, timeout=0.5)
     (failed,) = [result for result in finished.results if result.verdict == "fail"]
     assert failed.name.endswith("[cut before filename]")
+
+
+@pytest.mark.parametrize(("case", "poison"), DEATHS)
+def test_an_odd_request_that_kills_a_server_fails(case, poison):
+    refuses = faults.dying_of(lambda *_: [b"\0\5\0\1\0"], lambda data: poison in data)
+    with peer(refuses) as address:
+        finished = run(f"tftp.server.{case}", target=address, timeout=0.5)
+    assert [*verdicts(finished).values()] == ["fail"]
 
 
 @pytest.mark.parametrize("case", ["resilient_read", "resilient_write"])

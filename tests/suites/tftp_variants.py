@@ -95,6 +95,8 @@ DUPLICATE_STORED = receiver("recv Data(block=last) as m -> Answering:", "    con
 DUPLICATE_UNANSWERED = receiver(
     "recv Data(block=last) -> stay:", "    start retransmit after 1000s"
 )
+DUPLICATE_LEFT_TO_TIMER = receiver("recv Data(block=last) -> stay")
+TIMER_ACKS_AHEAD = receiver("timeout retransmit -> stay:", "    send Ack(block=last + 1)")
 OLD_BLOCK_ENDS_IT = receiver("recv Data as m if m.block < last -> pop None:", "    send ILLEGAL")
 GAP_ACKNOWLEDGED = receiver(
     "recv Data as m if m.block > last + 1 -> stay:", "    send Ack(block=m.block)"

@@ -4,7 +4,7 @@ tftp-hpa:
   - tftp
   package: tftp-hpa
   version: 5.2+20150808
-  cases: 76
+  cases: 83
   verdicts:
     getting.dallies: warn
     getting.error_ends_get: fail
@@ -42,9 +42,10 @@ atftp:
   - atftp
   package: atftp
   version: 0.8.0
-  cases: 76
+  cases: 83
   verdicts:
     getting.dallies: warn
+    getting.duplicate_block_at_once: warn
     getting.second_server_port_is_told: warn
     options.bad_oack[larger blksize]: skip
     options.bad_oack[unrequested]: skip
@@ -77,13 +78,14 @@ atftp:
     requests.requested_options[put]: skip
     survival.junk_in_put[Data]: fail
     survival.junk_in_put[opcode 9]: fail
+    survival.wrong_first_answer[put]: fail
 curl:
   spawn: sh -c 'if [ $0 = get ]; then exec curl -sS -o "$1" "$2"; else exec curl -sS -T "$1" "$2"; fi' {action} {local} tftp://{host}:{port}/{remote}
   needs:
   - curl
   package: curl
   version: 7.88.1
-  cases: 76
+  cases: 83
   verdicts:
     getting.dallies: warn
     getting.error_ends_get: fail
@@ -112,9 +114,10 @@ BusyBox:
   - busybox
   package: busybox
   version: 1.35.0
-  cases: 76
+  cases: 83
   verdicts:
     getting.dallies: warn
+    getting.duplicate_block_at_once: warn
     getting.second_server_port_is_told: warn
     options.bad_oack[larger blksize]: skip
     options.bad_oack[unrequested]: warn

@@ -2,15 +2,15 @@ tftpd-hpa:
   serve: tftpd-hpa
   package: tftpd-hpa
   version: 5.2+20150808
-  cases: 184
+  cases: 208
   verdicts:
     duplicates.foreign_port_is_told: warn
     options.netascii_tsize: skip
     windows.gap_in_written_window: skip
+    windows.read_largest_window: skip
     windows.read_windows[1]: skip
     windows.read_windows[3]: skip
     windows.read_windows[5]: skip
-    windows.read_windows[65535]: skip
     windows.read_windows[8]: skip
     windows.window_after_gap: skip
     windows.window_after_timeout: skip
@@ -22,7 +22,7 @@ atftpd:
   serve: atftpd
   options: -p moment=200ms
   version: 0.8.0
-  cases: 184
+  cases: 208
   verdicts:
     duplicates.ack_of_unsent_block[256]: fail
     duplicates.ack_of_unsent_block[257]: fail
@@ -40,6 +40,7 @@ atftpd:
     loss.retransmits[1]: fail
     loss.retransmits_again: fail
     negotiation.invalid_value[blksize,-1]: fail
+    negotiation.only_ack_0_confirms: fail
     options.netascii_tsize: fail
     survival.broken_request[cut before filename]: fail
     survival.broken_request[cut inside filename]: fail
@@ -55,12 +56,13 @@ atftpd:
     survival.odd_name[too long]: fail
     survival.stray_error: warn
     writing.dallies: warn
+    writing.duplicate_data_at_once: warn
 dnsmasq:
   serve: dnsmasq-tftp
   package: dnsmasq-base
   version: '2.90'
   port: 69
-  cases: 184
+  cases: 208
   verdicts:
     negotiation.invalid_value[blksize,0]: fail
     negotiation.invalid_value[blksize,4294967296]: fail
@@ -86,8 +88,8 @@ dnsmasq:
     options.timeout_is_used[4]: skip
     options.write_blksize[1428]: skip
     options.write_blksize[511]: skip
-    options.write_blksize[65464]: skip
     options.write_blksize[8]: skip
+    options.write_large_blksize: skip
     options.write_tsize[0]: skip
     options.write_tsize[70001]: skip
     resilience.resilient_write: skip
@@ -98,10 +100,10 @@ dnsmasq:
     survival.oversized_block: skip
     survival.stray_error: warn
     windows.gap_in_written_window: skip
+    windows.read_largest_window: skip
     windows.read_windows[1]: skip
     windows.read_windows[3]: skip
     windows.read_windows[5]: skip
-    windows.read_windows[65535]: skip
     windows.read_windows[8]: skip
     windows.window_after_gap: skip
     windows.window_after_timeout: skip
@@ -114,12 +116,15 @@ dnsmasq:
     writing.data_past_a_gap[3]: skip
     writing.duplicate_data[1]: skip
     writing.duplicate_data[2]: skip
+    writing.duplicate_data_at_once: skip
     writing.duplicate_last_block: skip
     writing.error_ends_write: skip
     writing.foreign_data[Data]: skip
     writing.foreign_data[Error]: skip
     writing.late_data: skip
     writing.overwrite: skip
+    writing.stalled_write[0]: skip
+    writing.stalled_write[1]: skip
     writing.two_writes: skip
     writing.write[0]: skip
     writing.write[1024]: skip
@@ -128,11 +133,12 @@ dnsmasq:
     writing.write[511]: skip
     writing.write[512]: skip
     writing.write[513]: skip
+    writing.write_mode_case: skip
 tftpy:
   serve: tftpy
   options: -p slowest=20s --exclude backs_off
   version: 0.8.7
-  cases: 183
+  cases: 207
   verdicts:
     duplicates.foreign_port[Ack]: fail
     duplicates.foreign_port[Error]: fail
@@ -154,6 +160,7 @@ tftpy:
     negotiation.invalid_value[windowsize,0]: inconclusive
     negotiation.invalid_value[windowsize,65536]: inconclusive
     negotiation.invalid_value[windowsize,wide]: inconclusive
+    negotiation.no_empty_oack: warn
     negotiation.only_what_is_requested: fail
     negotiation.option_case: fail
     negotiation.option_order: fail
@@ -171,6 +178,8 @@ tftpy:
     netascii.read_netascii[NetASCII]: fail
     netascii.read_netascii[netascii]: fail
     options.netascii_tsize: fail
+    options.read_large_blksize[5000]: inconclusive
+    options.read_large_blksize[65464]: inconclusive
     options.read_tsize[empty]: fail
     options.read_tsize[exact]: fail
     options.read_tsize[ordinary]: fail
@@ -179,6 +188,7 @@ tftpy:
     options.timeout_is_echoed[255]: fail
     options.timeout_is_used[1]: fail
     options.timeout_is_used[4]: fail
+    options.write_large_blksize: inconclusive
     options.write_tsize[0]: fail
     options.write_tsize[70001]: fail
     survival.broken_request[cut before filename]: inconclusive
@@ -216,17 +226,34 @@ tftpy:
     survival.no_request[Oack]: inconclusive
     survival.no_request[opcode 257]: inconclusive
     survival.no_request[opcode 9]: inconclusive
+    survival.odd_error[code 65535]: inconclusive
+    survival.odd_error[code 9]: inconclusive
+    survival.odd_error[long text]: inconclusive
+    survival.odd_error[not ASCII]: inconclusive
     survival.odd_name[long]: inconclusive
     survival.odd_name[not ASCII]: inconclusive
     survival.odd_name[too long]: inconclusive
     survival.odd_name[with percent signs]: inconclusive
+    survival.odd_request[file as a folder]: inconclusive
+    survival.odd_request[folder]: inconclusive
+    survival.odd_request[long mode]: inconclusive
+    survival.odd_request[long value]: inconclusive
+    survival.odd_request[many options]: inconclusive
+    survival.odd_request[mode not ASCII]: inconclusive
+    survival.odd_request[option not ASCII]: inconclusive
+    survival.odd_request[option twice]: inconclusive
+    survival.odd_request[option without a name]: inconclusive
+    survival.odd_write[long name]: inconclusive
+    survival.odd_write[missing folder]: inconclusive
+    survival.odd_write[negative tsize]: inconclusive
+    survival.odd_write[tsize no number]: inconclusive
     survival.oversized_block: inconclusive
     survival.stray_error: inconclusive
     windows.gap_in_written_window: fail
+    windows.read_largest_window: inconclusive
     windows.read_windows[1]: fail
     windows.read_windows[3]: fail
     windows.read_windows[5]: fail
-    windows.read_windows[65535]: fail
     windows.read_windows[8]: skip
     windows.window_after_gap: fail
     windows.window_after_timeout: fail
@@ -235,6 +262,8 @@ tftpy:
     windows.write_windows[2]: fail
     windows.write_windows[4]: fail
     writing.dallies: warn
+    writing.data_past_a_gap[258]: inconclusive
+    writing.data_past_a_gap[3]: inconclusive
     writing.error_ends_write: fail
-    writing.foreign_data[Data]: fail
-    writing.foreign_data[Error]: fail
+    writing.foreign_data[Data]: inconclusive
+    writing.foreign_data[Error]: inconclusive
