@@ -252,11 +252,11 @@ class Translator:
         return ast.UnaryOp(ast.Not(), test) if isinstance(op, ast.NotIn | ast.NotEq) else test
 
     def visit_Subscript(self, node: ast.Subscript) -> ast.expr:
-        match node.slice:
-            case ast.Attribute() | ast.Constant(value=str()):  # perhaps an enum field, or its name
-                return call("_look_up", self.inspected(node.value), self.visit(node.slice))
         if not isinstance(node.slice, ast.Slice):
-            return ast.Subscript(self.inspected(node.value), self.visit(node.slice), LOAD)
+            collection, key = self.inspected(node.value), self.visit(node.slice)
+            if is_number(node.slice):
+                return ast.Subscript(collection, key, LOAD)
+            return call("_look_up", collection, key)  # the key may be an enum value, or its name
         bounds = (node.slice.lower, node.slice.upper, node.slice.step)
         return self.sliced(node.value, ast.Slice(*(b and self.visit(b) for b in bounds)))
 

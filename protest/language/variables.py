@@ -8,7 +8,7 @@ which puts a plain value back. So a run of changes costs one copy, not one each.
 from typing import Any
 
 from protest.expressions.display import in_order, kind_of
-from protest.expressions.operators import add, check_size
+from protest.expressions.operators import add, check_size, key_in
 from protest.language.program import Variables
 from protest.model.errors import EvaluationError
 from protest.model.limits import VALUE_ITEMS
@@ -89,6 +89,8 @@ def change(variables: Variables, name: str, keys: tuple[Any, ...], item: Any = _
 
 def _change(container: Any, keys: tuple[Any, ...], item: Any) -> None:
     key = keys[0]
+    if type(key) is not int and type(container) is _OwnDict:
+        key = key_in(container, key)
     if len(keys) > 1:
         inner = _private(container[key])
         _change(inner, keys[1:], item)

@@ -282,6 +282,10 @@ def test_an_enum_value_and_its_name_find_each_other_in_a_dict():
             check by_name[q.type] == 1 and by_name.get(q.type) == 1
             check by_value["A"] == 2 and by_value.get("A") == 2 and by_value[1] == 2
             check by_value.get("MX") is None
+            kind = q.type
+            by_name[kind] += 1
+            by_value["A"] = by_name[kind] + 1
+            check by_name == {"A": 2} and by_value == {1: 3}
             send Msg(seq=1)
             expect Ack
     """
