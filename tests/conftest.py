@@ -9,6 +9,12 @@ def _in_a_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.fixture(autouse=True)
+def _on_a_wide_terminal(monkeypatch):
+    """Ladders are cut to the terminal's width, which pytest-xdist sets for its workers."""
+    monkeypatch.setenv("COLUMNS", "140")
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     """CI has everything that a test can need, so there a skip is a failure."""

@@ -74,15 +74,22 @@ class Stage:
         """Do the work while the record is kept up; False if a signal cut it short."""
         loop, task = asyncio.get_running_loop(), asyncio.create_task(work)
         crashes: list[BaseException] = []
+        signalled = False
 
         def on_crash(_: Any, context: dict[str, Any]) -> None:
             crashes.append(context.get("exception") or RuntimeError(context["message"]))
             task.cancel()
 
+        def on_signal(*_: object) -> None:
+            nonlocal signalled
+            signalled = True
+            loop.call_soon_threadsafe(task.cancel)
+
         loop.set_exception_handler(on_crash)
+        # Not the loop's own handlers: they lose a signal that comes as the work ends.
         handlers = _handlers_to_replace()
         for number in handlers:
-            loop.add_signal_handler(number, task.cancel)
+            signal.signal(number, on_signal)
         try:
             while not (await asyncio.wait([task], timeout=_CATCH_UP_SECONDS))[0]:
                 self.logger.catch_up()
@@ -91,9 +98,9 @@ class Stage:
                     task.cancel()
         finally:
             for number, handler in handlers.items():
-                loop.remove_signal_handler(number)
                 signal.signal(number, handler)
-            complete = task.done() and not task.cancelled() and task.exception() is None
+            finished = task.done() and not task.cancelled() and task.exception() is None
+            complete = finished and not signalled
             self.logger.close(self.medium.now(), complete=complete)
         if crashes:
             raise crashes[0]

@@ -2,6 +2,8 @@ import signal
 import subprocess
 from itertools import takewhile
 
+import pytest
+
 from tests.scripts import acknowledge, script
 from tests.support import PROTEST, peer, write
 
@@ -26,3 +28,17 @@ def test_each_save_gives_a_new_verdict_and_a_mistake_does_not_end_it():
             finally:
                 watching.send_signal(signal.SIGINT)
             assert "Traceback" not in watching.stdout.read()
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_that_comes_as_a_run_ends_is_not_lost(number):
+    with peer(acknowledge) as address:
+        name = script("test t():\n    send Msg(seq=1)\n    expect Ack")
+        command = [*PROTEST, "run", name, "--target", address, "--watch"]
+        with subprocess.Popen(command, stdout=subprocess.PIPE) as watching:
+            assert watching.stdout.readline().startswith(b"PASS")
+            watching.send_signal(number)
+            try:
+                assert watching.wait(30) in (130, -number)
+            finally:
+                watching.kill()
