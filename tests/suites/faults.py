@@ -1,4 +1,4 @@
-"""What the tests of the NTP, STUN and DHCP suites share."""
+"""What the tests of the bundled suites share."""
 
 import re
 import socket
