@@ -20,7 +20,7 @@ _IN_PLACE = {"+": "_append", "|": "_merge"}
 def _leaves(target: ast.expr) -> Iterator[ast.expr]:
     if isinstance(target, ast.Tuple | ast.List):
         for part in target.elts:
-            yield from _leaves(part)
+            yield from _leaves(part.value if isinstance(part, ast.Starred) else part)
     else:
         yield target
 
@@ -92,13 +92,26 @@ def store(scope: Scope, target: Expression, value: ast.expr) -> list[ast.stmt]:
     if isinstance(node, ast.Name):
         return [nodes.assign(variable(node.id, STORE), value)]
     if isinstance(node, ast.Tuple | ast.List):
-        holders = [f"part_{id(part)}" for part in node.elts]
-        unpacked = ast.Tuple([ast.Name(holder, STORE) for holder in holders], STORE)
-        statements: list[ast.stmt] = [nodes.assign(unpacked, value)]
-        for part, holder in zip(node.elts, holders, strict=True):
-            statements += store(scope, target.part(part), nodes.name(holder))
-        return statements
+        return _unpack(scope, target, node.elts, value)
     return _change(scope, target, value)
+
+
+def _unpack(
+    scope: Scope, target: Expression, parts: list[ast.expr], value: ast.expr
+) -> list[ast.stmt]:
+    starred = [part for part in parts if isinstance(part, ast.Starred)]
+    if starred[1:]:
+        scope.problems.append(target.problem(starred[1], "only one name can take the rest"))
+        return []
+    holders: list[ast.expr] = []
+    stores: list[ast.stmt] = []
+    for part in parts:
+        holder = ast.Name(f"part_{id(part)}", STORE)
+        holders.append(ast.Starred(holder, STORE) if part in starred else holder)
+        named = part.value if isinstance(part, ast.Starred) else part
+        stores += store(scope, target.part(named), nodes.name(holder.id))
+    items = call("builtin_list", value) if starred else value
+    return [nodes.assign(ast.Tuple(holders, STORE), items), *stores]
 
 
 def lower_delete(scope: Scope, target: Expression) -> list[ast.stmt]:

@@ -25,6 +25,7 @@ def in_test(statements):
     ("text", "message"),
     [
         (in_test("^sned Msg()"), "did you mean 'send'"),
+        (in_test("*a, ^*b = [1]"), "only one name"),
         (in_test("send ^Mgs()"), "did you mean 'Msg'"),
         (in_test("send Msg(^sqe=1)"), "did you mean 'seq'"),
         (in_test('send Msg(^data="text")'), "bytes"),

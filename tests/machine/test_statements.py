@@ -54,6 +54,9 @@ def test_values_behave_as_immutable():
         q += [1]
         check p == r == [0]
         check [x, y, z] == [2, 1, 3]
+        head, *rest = "GET / x".split()
+        *front, last = rest
+        check [head, front, last] == ["GET", ["/"], "x"]
     """)
     )
 

@@ -15,7 +15,7 @@ from protest.language.parser.tests import (
 from protest.model.errors import did_you_mean
 from protest.model.verdicts import Verdict
 
-_TARGET = r"(?:\w+(?:\[~*\]|\.\w+)*|\(~*\)|\[~*\])"
+_TARGET = r"(?:\*?\w+(?:\[~*\]|\.\w+)*|\(~*\)|\[~*\])"
 _ASSIGNMENT = re.compile(
     rf"({_TARGET}(?:\s*,\s*{_TARGET})*)\s*(\*\*|//|<<|>>|[-+*/%&|^])?=(?!=)",
 )
