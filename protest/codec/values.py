@@ -177,13 +177,13 @@ def _float(shape: Number, value: Any) -> float:
 
 
 def _bytes(value: Any) -> bytes:
-    if isinstance(value, bytes | bytearray | None):
+    if value is None or isinstance(value, (bytes, bytearray)):
         return bytes(value or b"")
     raise _wrong("bytes", value, '; write b"..." or use .encode()' * isinstance(value, str))
 
 
 def _text(value: Any) -> str:
-    if isinstance(value, str | None):
+    if isinstance(value, str) or value is None:
         return value or ""
     if isinstance(value, bytes):
         return value.decode("utf-8", wire.TEXT_ERRORS)
@@ -244,17 +244,18 @@ def _name(value: Any) -> str | bytes:
 
 
 def _record(layout: Layout, value: Any) -> Any:
+    if isinstance(value, dict):
+        return layout.cls._build(**value)
     if type(value) is layout.cls or type(value) is bytes:
         return value
     if isinstance(value, Record) and value._name == layout.name:  # the same format, loaded again
-        value = value._given()
-    if isinstance(value, dict | None):
-        return layout.cls._build(**value or {})
+        return layout.cls._build(**value._given())
+    if value is None:
+        return layout.cls._build()
     raise _wrong(f"a {layout.name}", value)
 
 
 def _list(shape: Repeated, convert: Converter, value: Any) -> list[Any]:
-    ready = shape.item.layout.cls if type(shape.item) is Nested else None
     count = shape.length if type(shape.length) is int else None
     if value is None:
         value = [None] * (count or 0)
@@ -262,7 +263,7 @@ def _list(shape: Repeated, convert: Converter, value: Any) -> list[Any]:
         raise _wrong("a list", value)
     if count is not None and len(value) != count:
         raise ValueError(f"takes {counted(count, 'item')}, not {len(value)}")
-    items = [item if type(item) is ready else convert(item) for item in value]
+    items = [*map(convert, value)]
     if shape.sorted_by and bytes not in map(type, items):
         items.sort(key=attrgetter(shape.sorted_by))
     return items

@@ -32,7 +32,7 @@ def kind_of(value: Any) -> str:
 
 def in_order(items: Any) -> Any:
     """Sets have an order here, so that one seed gives one run."""
-    if not isinstance(items, set | frozenset):
+    if not isinstance(items, (set, frozenset)):
         return items
     try:
         return sorted(items)

@@ -46,7 +46,7 @@ def equal(left: Any, right: Any) -> bool:
 
 
 def _equals_text(value: Any, text: str) -> bool:
-    if isinstance(value, bytes | bytearray):
+    if isinstance(value, (bytes, bytearray)):
         raise EvaluationError(
             f"cannot compare text with bytes: {show(text, 40)} and {show(value, 40)}; "
             'write b"..." or use .encode()'
@@ -67,7 +67,7 @@ def contains(item: Any, collection: Any) -> bool:
         return isinstance(item, int) and int(item) in collection
     if item in collection:
         return True
-    if isinstance(item, EnumValue | Address):
+    if isinstance(item, (EnumValue, Address)):
         return any(equal(item, other) for other in collection if isinstance(other, str))
     if isinstance(item, _STRINGS) and collection:
         if isinstance(sample := next(iter(collection)), EnumValue | Address):

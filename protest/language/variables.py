@@ -68,11 +68,11 @@ def append(variables: Variables, name: str, more: Any) -> None:
 def merge(variables: Variables, name: str, more: Any) -> None:
     """`name |= more`"""
     value = variables[name]
-    if isinstance(value, dict | set):
+    if isinstance(value, (dict, set)):
         value = _private(value)
     value |= more
     variables[name] = value
-    if isinstance(value, dict | set):
+    if isinstance(value, (dict, set)):
         check_size(value, len(value))
 
 
@@ -105,9 +105,9 @@ def _change(container: Any, keys: tuple[Any, ...], item: Any) -> None:
 
 def sequence(items: Any) -> Any:
     """What a loop goes through, in a form that can be indexed."""
-    if isinstance(items, dict | set):
+    if isinstance(items, (dict, set)):
         return list(in_order(items))
-    if not isinstance(items, list | tuple | range | bytes | str):
+    if not isinstance(items, (list, tuple, range, bytes, str)):
         raise EvaluationError(f"cannot loop over {kind_of(items)}")
     return items
 
