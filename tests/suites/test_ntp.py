@@ -71,6 +71,16 @@ def to_the_first_client(answer):
     return misdirected
 
 
+def slow(answer, seconds):
+    """One request at a time, which it reads only after a delay."""
+
+    def delayed(*arrived):
+        time.sleep(seconds)
+        return answer(*arrived)
+
+    return delayed
+
+
 def in_microseconds():
     return clock() >> 32 << 32 | clock() % SECOND * 10**6 // SECOND
 
@@ -78,13 +88,17 @@ def in_microseconds():
 FAULTS = [
     ("requests.server_mode", "fail", server(mode=3)),
     ("requests.server_mode", "fail", server(tail=b"\0")),
+    ("requests.server_mode", "fail", server(mode=3, leap=3, stratum=0, refid=b"RATE")),
+    ("requests.server_mode", "fail", server(lambda q: q.stratum > 0)),
     ("requests.reply_address", "fail", faults.from_another_port(server())),
     ("requests.one_reply", "fail", faults.twice(server())),
     ("requests.version[3]", "fail", server(version=4)),
     ("requests.version[3]", "fail", server(lambda q: q.version == 4)),
+    ("requests.version[3]", "fail", server(mode=lambda q: q.version)),
     ("requests.old_version[1]", "fail", server(version=lambda q: max(q.version, 3))),
     ("requests.old_version[2]", "warn", server(lambda q: q.version > 2)),
     ("requests.poll[10]", "fail", server(poll=6)),
+    ("requests.poll_out_of_range[0]", "warn", server(poll=lambda q: q.poll or 6)),
     ("requests.origin[lowest_bit]", "fail", server(origin=lambda q: int(float(q.transmit)))),
     ("requests.origin[zero]", "fail", server(origin=lambda q: q.transmit or q.now)),
     ("requests.ignored_field[leap_insert]", "fail", server(leap=lambda q: q.leap)),
@@ -93,24 +107,31 @@ FAULTS = [
     ("requests.repeated_request", "fail", faults.dropping_repeats(server())),
     ("requests.outstanding_requests", "fail", to_the_first_client(server())),
     ("requests.symmetric_active", "fail", server(mode=4)),
+    ("requests.symmetric_active", "warn", server(lambda q: q.mode == 3)),
     ("header.stratum", "fail", server(stratum=17)),
     ("header.leap_and_stratum", "fail", server(leap=3)),
     ("header.leap_and_stratum", "fail", server(stratum=16)),
-    ("header.synchronized", "warn", server(stratum=0)),
+    ("header.leap_and_stratum", "fail", server(stratum=0)),
+    ("header.synchronized", "warn", server(stratum=0, refid=b"STEP")),
     ("header.leap_warning", "warn", server(leap=1)),
     ("header.reference_id", "fail", server(refid=b"\0SPG")),
     ("header.reference_id", "fail", server(refid=b"")),
+    ("header.upstream_id", "warn", server(stratum=2)),
+    ("header.upstream_id", "warn", server(stratum=2, refid=b"")),
     ("header.precision", "fail", server(precision=20)),
-    ("header.usable_distance", "warn", server(dispersion=0x1000_0000)),
+    ("header.usable_distance", "warn", server(dispersion=0x2_0000)),
     ("header.usable_distance", "warn", server(delay=2**32 - 6554)),
+    ("header.primary_delay", "warn", server(delay=0x1000)),
     ("header.bare_header", "fail", server(tail=bytes(8))),
     ("clock.timestamps_set", "fail", server(receive=0)),
     ("clock.receive_before_transmit", "fail", server(transmit=lambda q: q.now - 50_000)),
     ("clock.reference_before_transmit", "fail", server(reference=lambda q: q.now + SECOND)),
     ("clock.round_trip", "fail", server(receive=lambda q: q.now - 60 * SECOND)),
+    ("clock.prompt_timestamps", "warn", slow(server(), 0.12)),
     ("clock.clock_rate", "fail", server(clock=in_microseconds)),
     ("clock.fresh_timestamps", "fail", faults.caching(server(), key=bytes)),
     ("clock.own_clock[after_wrap]", "fail", server(receive=lambda q: q.transmit)),
+    ("clock.own_clock[in_1970]", "fail", server(reference=lambda q: q.transmit)),
     ("clock.time_of_day", "fail", server(clock=lambda: clock(-UNIX_EPOCH))),
     ("clock.time_of_day", "warn", server(clock=lambda: clock(3600))),
     ("robustness.other_mode[server]", "fail", server(lambda q: True)),
@@ -166,6 +187,12 @@ def test_an_unusual_server_does_not_fail(name):
     assert set(faults.not_passed(finished).values()) <= {"warn", "skip"}
 
 
+def test_a_queue_at_a_slow_server_is_not_taken_for_a_rate_limit():
+    with peer(slow(server(), 0.2)) as target:
+        finished = run("ntp.server.requests.origin", target=target)
+    assert not faults.not_passed(finished)
+
+
 def test_a_clock_that_wraps_during_the_run_is_only_said_to_differ():
     offset = WRAP - time.time() - 0.8
     with peer(server(clock=lambda: clock(offset))) as target:
@@ -185,7 +212,8 @@ def test_a_rate_limit_is_not_blamed(manner):
     kissing = server(leap=3, stratum=0, refid=b"RATE", poll=12, receive=0, transmit=0)
     leaking = server(lambda q: next(requests) % 3 == 2)
     with peer(kissing if manner == "kiss" else leaking) as target:
-        (result,) = run("ntp.server.requests.poll[4]", target=target).results
+        options = {"target": target, "params": {"backlog": "1s"}}
+        (result,) = run("ntp.server.requests.poll[4]", **options).results
     assert result.verdict == "inconclusive"
     assert "-p pause=" in result.reason
 
