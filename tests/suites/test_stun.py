@@ -3,6 +3,7 @@
 import socket
 import struct
 import subprocess
+import time
 import zlib
 from dataclasses import dataclass, field
 
@@ -44,6 +45,7 @@ class Server:
     seen_as: object = tuple
     id_of: object = bytes
     refuses: object = lambda attributes: None
+    echoes: tuple = ()
 
     def requires(self, check, holds):
         return holds or check in self.skips.split()
@@ -77,6 +79,7 @@ class Server:
         if "cookie" in self.skips:
             identity = COOKIE + identity[4:]
         kind, body = self.response(attributes, identity, source)
+        body += [attribute for attribute in attributes if attribute[0] in self.echoes]
         body = [*self.before, *body] + [(SOFTWARE, self.software)] * bool(self.software)
         packed, tail = self.packed(body), self.packed(self.after_fingerprint)
         signs = FINGERPRINT in dict(attributes) and "fingerprint" not in self.skips
@@ -99,7 +102,7 @@ class Server:
             listed = b"".join(struct.pack("!H", kind) for kind in unknown)
             return 0x0111, [(ERROR, self.error), (UNKNOWN, listed)]
         seen = self.seen_as(source[:2])
-        if identity[:4] != COOKIE:
+        if identity[:4] != COOKIE and "classic" not in self.skips:
             return 0x0101, [(MAPPED, location(*seen))]
         mapped = location(*seen, identity, self.reserved)
         if "reflection" in self.skips:
@@ -118,6 +121,23 @@ def one_per_client(answer):
     return overloaded
 
 
+def discarding(when):
+    return lambda data, *rest: [] if when(data) else Server()(data, *rest)
+
+
+def refusing_and_succeeding(data, *rest):
+    return list(dict.fromkeys(Server()(data, *rest) + Server(known=range(0x8000))(data, *rest)))
+
+
+def filling_with_zeros(data, *rest):
+    return Server()(data.ljust(20, b"\0"), *rest)
+
+
+def slow(data, *rest):
+    time.sleep(0.3)
+    return Server()(data, *rest)
+
+
 def refusing(code, when=lambda attributes: True):
     return Server(refuses=lambda attributes: when(attributes) and code)
 
@@ -125,45 +145,63 @@ def refusing(code, when=lambda attributes: True):
 CARELESS = Server("attributes length")
 FAULTS = [
     ("binding.success", "fail", refusing(400, lambda found: FINGERPRINT not in found)),
+    ("binding.success", "fail", discarding(lambda data: data[-8:-6] != b"\x80\x28")),
     ("binding.no_credentials", "warn", refusing(401)),
     ("binding.transaction_id[inner_zero]", "fail", Server(id_of=lambda id: id[:2] + bytes(10))),
     ("binding.mapped_address", "fail", Server(seen_as=lambda at: (at[0], at[1] ^ 0x2112))),
     ("binding.mapped_address", "fail", Server(seen_as=lambda at: ("1.0.0.127", at[1]))),
+    ("binding.mapped_address", "warn", Server(seen_as=lambda at: (f"::ffff:{at[0]}", at[1]))),
     ("binding.mapped_host", "fail", Server(seen_as=lambda at: ("127.0.0.1", at[1]))),
     ("binding.plain_mapped_address", "fail", Server(before=[(MAPPED, location("1.2.3.4", 5))])),
-    ("binding.response_address[error]", "fail", faults.from_another_port(Server())),
+    ("binding.response_address", "fail", faults.from_another_port(Server())),
     ("binding.one_response", "fail", faults.twice(Server())),
+    ("binding.refusal", "fail", refusing_and_succeeding),
+    ("binding.refusal", "fail", faults.from_another_port(Server())),
+    ("binding.refusal", "fail", faults.dying_of(Server(), lambda data: b"must" in data)),
     ("binding.retransmission", "fail", faults.dropping_repeats(Server())),
     ("binding.same_id_elsewhere", "warn", faults.caching(Server(), key=bytes)),
     ("binding.outstanding_requests", "fail", one_per_client(Server())),
     ("binding.classic_client", "fail", Server("cookie")),
-    ("responses.padding[success]", "fail", Server(pad=b" ")),
-    ("responses.padding[success]", "fail", Server(pad=b"")),
+    ("binding.classic_client", "fail", Server("classic")),
+    ("binding.classic_client", "fail", Server(seen_as=lambda at: (at[0], at[1] ^ 0x2112))),
+    ("responses.padding", "warn", Server(pad=b" ")),
+    ("responses.padding", "fail", Server(pad=b"")),
     ("responses.reserved_byte", "fail", Server(reserved=1)),
-    ("responses.understandable[success]", "fail", Server(before=[(0x0777, b"")])),
+    ("responses.understandable", "fail", Server(before=[(0x0777, b"")])),
     ("responses.success_without_error", "fail", Server(before=[(ERROR, b"\0\0\4\0")])),
-    ("responses.fingerprint_last[error]", "fail", Server(after_fingerprint=[(0x8777, b"")])),
+    ("responses.fingerprint_last", "fail", Server(after_fingerprint=[(0x8777, b"")])),
+    ("responses.error_response", "warn", Server(software=b"", pad=b" ")),
+    ("responses.error_response", "fail", Server(before=[(0x0777, b"")])),
+    ("responses.error_response", "fail", Server(after_fingerprint=[(0x8777, b"")])),
     ("responses.software", "warn", Server(software=b"")),
-    ("responses.texts[success]", "fail", Server(software=b"caf\xe9")),
-    ("responses.texts[error]", "fail", Server(error=b"\0\0\4\x14" + b"x" * 128)),
-    ("responses.error_reserved_bits", "warn", Server(error=b"\0\1\4\x14")),
+    ("responses.texts", "fail", Server(software=b"caf\xe9")),
+    ("responses.texts", "warn", Server(software=b"abcde\0\0\0")),
+    ("responses.error_response", "fail", Server(error=b"\0\0\4\x14" + b"x" * 128)),
+    ("responses.error_response", "warn", Server(error=b"\0\1\4\x14")),
     ("responses.size", "warn", Server(before=[(0x8777, bytes(520))])),
     ("attributes.unknown_required[one]", "fail", Server(known=range(0x8000))),
     ("attributes.unknown_required[one]", "fail", Server(error=b"\0\0\1\xa4")),
     ("attributes.unknown_required[two]", "fail", Server(listed=lambda kinds: [*kinds][:1])),
+    ("attributes.unknown_required[empty]", "fail", Server(known=range(0x100))),
+    ("attributes.unknown_required[seven]", "fail", Server(listed=lambda kinds: [*kinds][:4])),
+    ("attributes.unknown_required[one]", "warn", Server(listed=lambda kinds: [*kinds] * 2)),
+    ("attributes.unknown_optional[highest]", "fail", Server(echoes=[0xFFFF])),
     ("attributes.unknown_optional[lowest]", "fail", refusing(420, lambda found: 0x8000 in found)),
     ("attributes.client_software[longest]", "fail", refusing(400, lambda found: found)),
     ("attributes.padding_ignored", "fail", Server("padding")),
     ("attributes.unexpected_ignored[error_code]", "warn", Server(known=set())),
+    ("attributes.unexpected_ignored[username]", "warn", Server(known=KNOWN - {0x06})),
     ("attributes.mapping_not_dictated", "fail", Server("reflection")),
     ("attributes.after_integrity", "warn", Server("integrity")),
     ("attributes.right_fingerprint[alone]", "fail", refusing(400, lambda found: found)),
     ("attributes.wrong_fingerprint", "fail", Server("crc")),
+    ("attributes.wrong_fingerprint", "warn", Server("crc fingerprint")),
     ("robustness.indication[plain]", "fail", Server("class")),
     ("robustness.stray_response[error]", "fail", Server("class")),
     ("robustness.unknown_method[0x801]", "fail", Server("method")),
     ("robustness.leading_bits[2]", "fail", Server("bits")),
     ("robustness.truncated[length at its maximum]", "fail", Server("length")),
+    ("robustness.truncated[cut inside id]", "fail", filling_with_zeros),
     ("robustness.truncated[empty]", "fail", faults.dying_of(Server(), lambda data: not data)),
     ("robustness.attribute_length[attributes[0].length at its maximum]", "warn", CARELESS),
     ("robustness.unaligned_length", "fail", CARELESS),
@@ -177,6 +215,9 @@ UNUSUAL = {
         before=[(0x8777, b"x"), (0x0004, location("127.0.0.1", 3478))],
         listed=lambda kinds: [*kinds][::-1] * 2,
     ),
+    "of RFC 5389, on a dual-stack socket": Server(
+        pad=b" ", seen_as=lambda at: (f"::ffff:{at[0]}", at[1])
+    ),
     "with credentials": refusing(401),
 }
 
@@ -184,7 +225,8 @@ UNUSUAL = {
 @pytest.mark.parametrize(("case", "verdict", "answer"), FAULTS, ids=[row[0] for row in FAULTS])
 def test_a_fault_is_found(case, verdict, answer):
     with peer(answer) as target:
-        assert faults.verdict_of("stun.server", case, target=target) == verdict
+        options = {"target": target, "params": {"backlog": "1s"}}
+        assert faults.verdict_of("stun.server", case, **options) == verdict
 
 
 def test_every_test_has_a_fault():
@@ -196,6 +238,12 @@ def test_an_unusual_server_does_not_fail(name):
     with peer(UNUSUAL[name]) as target:
         finished = run("stun.server", target=target, exclude=["robustness"])
     assert set(faults.not_passed(finished).values()) <= {"warn", "skip"}
+
+
+def test_a_queue_at_a_slow_server_is_not_blamed():
+    with peer(slow) as target:
+        finished = run("stun.server.binding.transaction_id", target=target, timeout=0.5)
+    assert not faults.not_passed(finished)
 
 
 def test_the_server_that_faults_are_planted_in_passes_over_ipv6():
