@@ -37,6 +37,11 @@ _CARELESS_ANSWER = (
 )
 _ACCEPT_SYN = _CARELESS_ANSWER.format(syn=1, length=1)
 _ACCEPT_DATA = _CARELESS_ANSWER.format(syn=0, length=21)
+_CARRY_ONCE = """\
+        total = 26 + sum(unpack("14H", encode(replace(refusal(segment), checksum=0))[12:]))
+        send replace(refusal(segment), checksum=0xFFFF - (total + (total >> 16)) % 2**16)
+        pop None
+"""
 _NO_RFC_5961 = [
     (_TAKE_RESET, "        if 0 <= offset < WINDOW:\n            pop None\n"),
     (
@@ -64,6 +69,24 @@ FAULTS = [
         (_RESEND_SYN, "    else:\n        send replace(syn_ack(tcb), seq=plus(tcb['una'], 1))\n"),
     ),
     ("handshake.syn_ack_backs_off", "fail", ('2 * tcb["rto"]', 'tcb["rto"]')),
+    ("handshake.syn_ack_backs_off", "fail", ("LAST_RTO = 64s", "LAST_RTO = 1s")),
+    (
+        "handshake.syn_ack_retransmitted",
+        "warn",
+        (_RESEND_SYN, "    else:\n        send replace(syn_ack(tcb), options=[])\n"),
+    ),
+    (
+        "handshake.ack_outside_window",
+        "fail",
+        ("if not is_acceptable(", 'if tcb["synchronized"] and not is_acceptable('),
+    ),
+    (
+        "handshake.reset_for_another_connection[address]",
+        "fail",
+        ("(segment.source, segment.", "(segment."),
+    ),
+    ("handshake.reset_for_another_connection[port]", "fail", (", segment.destination_port)", ")")),
+    ("handshake.initial_number_is_hidden", "warn", (_ISS, "segment.seq")),
     ("handshake.unacceptable_ack[one_short]", "fail", ("acked != 1", "acked not in [0, 1]")),
     ("handshake.unacceptable_ack[one_over]", "fail", ("acked != 1", "acked < 1")),
     (
@@ -116,8 +139,15 @@ FAULTS = [
     ),
     ("no_connection.listener_ignores_reset[with_ack]", "fail", (_LISTEN, "")),
     ("no_connection.listener_ignores_reset[with_syn]", "fail", (_LISTEN, "")),
-    ("no_connection.listener_needs_syn[fin]", "fail", ("if not segment.SYN:", "if False:")),
+    ("no_connection.listener_needs_syn[fin]", "fail", ("if not segment.SYN or", "if")),
     ("no_connection.group_address[multicast]", "fail", ("(destination=stack)", "")),
+    ("no_connection.invalid_source[multicast]", "warn", ("[0] < 224", "[0] < 255")),
+    ("no_connection.not_a_segment[version]", "warn", _on_malformed("True", _ACCEPT_SYN)),
+    (
+        "no_connection.not_a_segment[first_fragment]",
+        "warn",
+        (_OTHERS, f"        recv Packet as bad -> Serving:\n            {_ACCEPT_SYN}\n{_OTHERS}"),
+    ),
     ("resets.exact_reset[bare]", "fail", ("if offset == 0:", "if offset == 0 and segment.ACK:")),
     (
         "resets.exact_reset[with_ack]",
@@ -128,7 +158,13 @@ FAULTS = [
     ("resets.reset_outside_window[beyond]", "fail", ("if offset == 0:", "if offset >= 0:")),
     ("resets.reset_outside_window[just_before]", "fail", ("if 0 < offset < WINDOW:", "if True:")),
     ("resets.reset_inside_window[next]", "warn", *_NO_RFC_5961),
-    ("resets.reset_inside_window[later]", "warn", (_CHALLENGE_RESET, "")),
+    ("resets.reset_inside_window[later]", "fail", (_CHALLENGE_RESET, "")),
+    (
+        "resets.reset_inside_window[next]",
+        "fail",
+        (_CHALLENGE_RESET, f"{_CHALLENGE_RESET}            pop None\n"),
+    ),
+    ("resets.syn_inside_window", "fail", (_ANSWER_SYN, f"{_ANSWER_SYN}        pop None\n")),
     (
         "resets.syn_outside_window[late_copy]",
         "fail",
@@ -142,7 +178,28 @@ FAULTS = [
         "fail",
         ("if offset == 0:", 'if offset == 0 and not tcb["queue"]:'),
     ),
-    ("acknowledgments.ack_bit_is_needed", "fail", (_ACK_ANY, "")),
+    ("acknowledgments.ack_bit_is_needed[data]", "fail", (_ACK_ANY, "")),
+    (
+        "acknowledgments.ack_bit_is_needed[fin]",
+        "fail",
+        (_ACK_ANY, _ACK_ANY.replace("segment.ACK", "(segment.ACK or segment.FIN)")),
+    ),
+    (
+        "acknowledgments.unsent_ack_is_dropped[next]",
+        "fail",
+        (_ACK_RANGE, f'acked -= acked == tcb["flight"] + 1\n    {_ACK_RANGE}'),
+    ),
+    (
+        "acknowledgments.dropped_ack_has_no_effect[outside_window]",
+        "fail",
+        (_UNACCEPTABLE, "seg_len(segment)) and segment.data:\n        send bare_ack(tcb)\n"),
+    ),
+    ("acknowledgments.dropped_ack_has_no_effect[no_ack_bit]", "fail", (_ACK_ANY, "")),
+    (
+        "acknowledgments.own_ack_is_at_snd_nxt",
+        "fail",
+        (_UNACCEPTABLE, _UNACCEPTABLE.replace("(tcb)", '(tcb | {"flight": 0})')),
+    ),
     (
         "acknowledgments.unsent_ack_is_dropped[near]",
         "fail",
@@ -203,6 +260,40 @@ FAULTS = [
         "warn",
         (_ACK_TEXT, _ACK_TEXT.replace("bare_ack(tcb)", "replace(bare_ack(tcb), window=100)")),
     ),
+    (
+        "receiving.overlap[across_zero]",
+        "fail",
+        ('offset = past(segment.seq, tcb["rcv"])', 'offset = segment.seq - tcb["rcv"]'),
+    ),
+    (
+        "receiving.ack_is_prompt",
+        "fail",
+        (
+            _ACK_TEXT,
+            _ACK_TEXT.replace(
+                "send", 'if not tcb["window"]:\n            wait 700ms\n        send'
+            ),
+        ),
+    ),
+    (
+        "receiving.data_beside_control[syn]",
+        "fail",
+        (_RCV, '"rcv": plus(segment.seq, seg_len(segment))'),
+    ),
+    (
+        "receiving.data_beside_control[fin]",
+        "fail",
+        (_ECHO, '    if not (tcb["closing"] or segment.FIN):\n'),
+    ),
+    (
+        "receiving.window_reopens",
+        "fail",
+        (
+            _ECHO,
+            '    left = max(0, tcb["header"].window - len(read))\n'
+            f'    tcb["header"] = replace(tcb["header"], window=left)\n{_ECHO}',
+        ),
+    ),
     ("receiving.urgent_data", "fail", _dropping("segment.URG")),
     (
         "receiving.stream_is_intact[anywhere]",
@@ -227,6 +318,38 @@ FAULTS = [
         (
             'tcb["window"] = segment.window',
             'tcb["window"] = segment.window * (segment.window < 0x8000)',
+        ),
+    ),
+    (
+        "sending.window_is_obeyed[40]",
+        "fail",
+        ('tcb["queue"][:window]', 'tcb["queue"][:window + 1]'),
+    ),
+    (
+        "sending.window_follows_our_acks[None]",
+        "fail",
+        ('tcb["window"] = segment.window', 'tcb["window"] = max(tcb["window"], segment.window)'),
+    ),
+    ("sending.window_follows_our_acks[16384]", "fail", ("if acked >= 0:", "if True:")),
+    (
+        "sending.retransmission_obeys_mss",
+        "fail",
+        (_RESEND, _RESEND.replace("0}", '0, "mss": MSS}')),
+    ),
+    (
+        "sending.data_backs_off",
+        "fail",
+        ('2 * tcb["rto"]', '(2 - tcb["synchronized"]) * tcb["rto"]'),
+    ),
+    ("sending.last_segment_is_pushed", "warn", ("PSH=1, ", "")),
+    (
+        "sending.acknowledged_data_is_done",
+        "fail",
+        (
+            "    if acked > 0:\n",
+            "    if acked < 0:\n"
+            '        tcb = tcb | {"una": segment.ack, "flight": -acked, "queue": bytes(-acked)}\n'
+            "    if acked > 0:\n",
         ),
     ),
     ("sending.zero_window_is_probed", "fail", (_RESEND, 'tcb | {"flight": 0}, tcb["window"]')),
@@ -265,6 +388,13 @@ FAULTS = [
         "fail",
         ("window=WINDOW,", "window=WINDOW, reserved=segment.reserved,"),
     ),
+    ("header.checksum_of_zero", "fail", _dropping("segment.checksum == 0")),
+    (
+        "header.checksum_carries_twice",
+        "fail",
+        ("        send refusal(segment)\n        pop None\n", _CARRY_ONCE),
+    ),
+    ("header.time_to_live", "fail", ("window=WINDOW,", "window=WINDOW, ttl=0,")),
     ("header.ecn_offer", "fail", _dropping("segment.ECE")),
     (
         "closing.fin_is_acknowledged[bare]",
@@ -297,15 +427,38 @@ FAULTS = [
         "fail",
         ("replace(bare_ack(tcb), FIN=1)", 'replace(bare_ack(tcb), FIN=1, seq=plus(tcb["una"], 1))'),
     ),
-    ("closing.fin_is_retransmitted", "fail", (_RESEND, 'tcb, tcb["window"]')),
+    ("closing.fin_is_retransmitted[last_ack]", "fail", (_RESEND, 'tcb, tcb["window"]')),
+    ("closing.fin_is_retransmitted[fin_wait_1]", "fail", (_RESEND, 'tcb, tcb["window"]')),
+    (
+        "closing.fin_ends_handshake",
+        "fail",
+        ("        acked = 0\n", "        acked = 0\n        segment = replace(segment, FIN=0)\n"),
+    ),
+    ("closing.acknowledged_fin_is_done", "fail", ('tcb["fin_acked"] = True', "acked = 0")),
+    (
+        "closing.reset_while_closing[close_wait]",
+        "fail",
+        ("if offset == 0:", 'if offset == 0 and not tcb["fin_received"]:'),
+    ),
+    (
+        "closing.reset_while_closing[fin_wait_2]",
+        "fail",
+        ("if offset == 0:", 'if offset == 0 or tcb["closing"]:'),
+    ),
+    (
+        "closing.active_close[fin_then_ack]",
+        "fail",
+        ('tcb["fin_received"] and segment.destination_port == listener', 'tcb["fin_received"]'),
+    ),
     ("closing.data_precedes_fin", "fail", (_CLOSE, f'{_CLOSE} | {{"queue": b""}}')),
-    ("closing.active_close", "fail", ("TIME_WAIT = 4min", "TIME_WAIT = 0s")),
+    ("closing.active_close[ack_then_fin]", "fail", ("TIME_WAIT = 4min", "TIME_WAIT = 0s")),
     ("closing.simultaneous_close", "fail", (_CLOSE, f'{_CLOSE} | {{"fin_acked": True}}')),
     ("robustness.impossible_data_offset[4]", "fail", _on_malformed("True", _ACCEPT_SYN)),
 ]
 
 DEADLY = [
     ("robustness.illegal_option_length[zero]", lambda packet: packet[40:42] == b"\xc8\0"),
+    ("robustness.mss_of_zero", lambda packet: packet[40:44] == b"\2\4\0\0"),
     ("robustness.broken_packets", lambda packet: len(packet) < 40),
 ]
 
@@ -316,6 +469,7 @@ UNUSUAL = {
     "slow timers": [("FIRST_RTO = 1s", "FIRST_RTO = 6s")],
     "small window and MSS": [("WINDOW = 4096", "WINDOW = 100"), ("MSS = 1460", "MSS = 64")],
     "tiny window": [("WINDOW = 4096", "WINDOW = 16")],
+    "whole segments as probes": [(_RESEND, 'tcb | {"flight": 0}, tcb["window"] or tcb["mss"]')],
     "no MSS option": [(", options=[mss_option(MSS)]", "")],
     "resets with the ACK bit": [
         ("RST=1, seq=segment.ack", "RST=1, ACK=1, ack=segment.seq, seq=segment.ack")

@@ -58,10 +58,8 @@ def test_the_reference_passes():
 def test_the_reference_passes_over_udp_with_no_parameter():
     with mock("tcp.reference") as target:
         finished = run("tcp.server", target=target, out="run")
-    assert faults.not_passed(finished) == {
-        "closing.active_close": "skip",
-        "closing.simultaneous_close": "skip",
-    }
+    others = [each for each in finished.results if each.verdict != "pass"]
+    assert all(each.verdict == "skip" and "-p closing_port" in each.reason for each in others)
     assert {line["peer"][0] for line in trace("run", "send")} == {"127.0.0.1"}
 
 
