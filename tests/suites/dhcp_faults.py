@@ -42,6 +42,13 @@ CARELESS_OFFER = (
     "send BootReply(xid=to_int(raw(bad)[4:8]) or 0, options=[type_option('offer'), END])"
 )
 
+WISH = 'setting(request, "lease_time")'
+OVERFLOWING_TIMERS = (
+    f'[option(code, pack("I", {WISH} * eighths % 2**32 // 8 if eighths > 4 else {WISH} // 2))'
+    f' for code, eighths in [(58, 4), (59, 7)]] + [option(51, pack("I", {WISH}))]'
+)
+BRIEF = ('pack("I", 3600)', 'pack("I", 3)')
+
 FAULTS = [
     ("fields.hardware_address[offer]", "fail", ("hlen=request.hlen", "hlen=16")),
     ("fields.hardware_address[offer]", "fail", ("xid=request.xid", "xid=request.xid ^ 1")),
@@ -52,11 +59,37 @@ FAULTS = [
         "fail",
         ("chaddr=request.chaddr,", 'chaddr=setting(request, "client_id")[1:],'),
     ),
-    ("configured.rebinding_by_another", "fail", (REFUSAL, "else:"), field("ciaddr=request.ciaddr")),
+    (
+        "configured.rebinding_by_another[False]",
+        "fail",
+        (REFUSAL, "else:"),
+        field("ciaddr=request.ciaddr"),
+    ),
     ("fields.flags_and_giaddr[ack]", "fail", ("broadcast=request.broadcast", "broadcast=0")),
     ("fields.unused_addresses[offer]", "fail", field("ciaddr=yiaddr")),
     ("fields.unused_addresses[nak]", "fail", field("siaddr=server")),
-    ("fields.hops_and_secs", "warn", field("secs=request.secs")),
+    ("fields.hops_and_secs[secs]", "warn", field("secs=request.secs")),
+    ("fields.hops_and_secs[hops]", "warn", field("hops=request.hops")),
+    (
+        "fields.awkward_hardware_address[zeros]",
+        "fail",
+        ("chaddr=request.chaddr,", 'chaddr=request.chaddr.split(b"\\0")[0],'),
+    ),
+    (
+        "fields.awkward_hardware_address[eui_64]",
+        "fail",
+        ("chaddr=request.chaddr,", "chaddr=request.chaddr[:6],"),
+    ),
+    (
+        "fields.router_is_on_the_subnet",
+        "warn",
+        ('"router", ip(server)', '"router", ip(server)[::-1]'),
+    ),
+    (
+        "configured.reboot_with_wrong_address[foreign]",
+        "fail",
+        ("xid=request.xid", 'xid=request.xid * (type != "nak")'),
+    ),
     ("fields.usable_address[offer]", "fail", ("range(100, 150)", "[255, 254]")),
     (
         "fields.usable_address[ack]",
@@ -68,6 +101,26 @@ FAULTS = [
     ("options.server_identifier[offer]", "fail", ("options + [END]", "options")),
     ("options.lease_time[ack]", "fail", (ACK, ACK.replace("LEASE + ", ""))),
     ("options.lease_time[offer]", "fail", ('pack("I", 3600)', 'pack("I", 0)')),
+    ("options.lease_time[offer]", "warn", ('pack("I", 3600)', 'pack("<I", 3600)')),
+    (
+        "options.lease_time[offer]",
+        "fail",
+        (OFFER, OFFER.replace("LEASE", 'LEASE * bool(setting(request, "parameter_list"))')),
+    ),
+    ("options.timers[long]", "fail", (ACK, ACK.replace("LEASE", OVERFLOWING_TIMERS))),
+    ("options.bare_nak", "fail", ('b"not your address"', 'b""')),
+    ("options.requested_parameters", "fail", (ACK, ACK.replace(" + PARAMETERS", ""))),
+    (
+        "options.requested_parameters",
+        "fail",
+        (
+            OFFER,
+            OFFER.replace(
+                "PARAMETERS",
+                '[p for p in PARAMETERS if p.code in setting(request, "parameter_list")[:8]]',
+            ),
+        ),
+    ),
     ("options.timers[default]", "fail", ("3150", "3600")),
     ("options.client_options_not_returned[ack]", "fail", echoing("requested_address")),
     ("options.client_options_not_returned[nak]", "fail", echoing("max_size")),
@@ -90,16 +143,64 @@ FAULTS = [
     ("allocation.leased_address_not_offered", "fail", ("wanted in free", "wanted in POOL")),
     ("allocation.leased_address_not_granted", "fail", granting_any("selected and claimed != own")),
     ("allocation.offer_reserved", "warn", ("first(free + stale)", "first(stale + free)")),
-    ("allocation.current_address_offered", "warn", (CHOICE, "first(free)")),
-    ("allocation.previous_address_offered", "warn", (FREE, FREE.replace("client", "'nobody'"))),
-    ("allocation.released_address_available", "warn", (RELEASE, "False:")),
+    ("allocation.offer_reserved", "fail", (CHOICE, "POOL[0]"), granting_any("selected")),
+    ("allocation.impossible_address[server]", "fail", ("wanted in free", "wanted")),
+    ("allocation.impossible_address[foreign]", "fail", granting_any("selected")),
+    ("allocation.expiry", "fail", BRIEF, ("wanted in free", "wanted in POOL")),
+    ("allocation.expiry", "warn", BRIEF),
+    ("allocation.hardware_addresses_differ", "fail", ("[:request.hlen]", "[2:6]")),
     (
-        "allocation.release_by_another",
+        "allocation.identifiers_differ[capitals]",
+        "fail",
+        (IDENTITY, IDENTITY.replace(".hex", ".lower().hex")),
+    ),
+    (
+        "allocation.identifiers_differ[type]",
+        "fail",
+        (IDENTITY, IDENTITY.replace(".hex", "[1:].hex")),
+    ),
+    (
+        "allocation.lease_is_kept[discover]",
+        "fail",
+        (
+            'bindings[host] = ("offered", client)',
+            'bindings[host] = ("offered", client)\n'
+            '            else:\n                bindings[host] = ("free", client)',
+        ),
+    ),
+    (
+        "allocation.lease_is_kept[rebinding]",
+        "fail",
+        (
+            'bindings[own] = ("leased", client)',
+            'bindings[own] = ("leased" if wanted else "free", client)',
+        ),
+    ),
+    (
+        "allocation.lease_is_kept[release_of_another]",
+        "warn",
+        (RELEASE, 'request.type == "release":'),
+    ),
+    (
+        "allocation.released_address_available[identifier]",
+        "warn",
+        (RELEASE, RELEASE.replace(":", ' and not setting(request, "client_id"):')),
+    ),
+    (
+        "allocation.current_address_offered[another]",
+        "warn",
+        (CHOICE, "wanted or own or first(free)"),
+    ),
+    ("allocation.current_address_offered[none]", "warn", (CHOICE, "first(free)")),
+    ("allocation.previous_address_offered", "warn", (FREE, FREE.replace("client", "'nobody'"))),
+    ("allocation.released_address_available[chaddr]", "warn", (RELEASE, "False:")),
+    (
+        "allocation.lease_is_kept[release_by_another]",
         "fail",
         (RELEASE, 'request.type == "release":'),
         (FREE, FREE.replace("own", "request.ciaddr")),
     ),
-    ("allocation.identifiers_differ", "fail", (IDENTITY, "request.chaddr.hex()")),
+    ("allocation.identifiers_differ[last_byte]", "fail", (IDENTITY, "request.chaddr.hex()")),
     ("allocation.identifier_moves", "fail", (IDENTITY, f"{IDENTITY} + request.chaddr.hex()")),
     ("allocation.declined_address", "fail", ('("declined", "nobody")', '("free", "nobody")')),
     ("configured.reboot", "fail", (CLAIM, "if claimed == own and selected:")),
@@ -108,7 +209,22 @@ FAULTS = [
     ("configured.reboot_of_unknown_client", "fail", (REFUSAL, "else:")),
     ("configured.renewal", "fail", (TO_HOST, TO_HOST.replace("request.ciaddr", "server"))),
     ("configured.rebinding", "fail", ("wanted or request.ciaddr", "wanted or NOWHERE")),
-    ("configured.rebinding_by_another", "fail", granting_any("not wanted")),
+    ("configured.rebinding_by_another[False]", "fail", granting_any("not wanted")),
+    ("configured.rebinding_by_another[True]", "fail", granting_any("own and not wanted")),
+    (
+        "configured.rebinding",
+        "fail",
+        (", chosen(server)]", "] + [chosen(server)] * (request.ciaddr == NOWHERE)"),
+    ),
+    ("configured.rebinding", "warn", (ACK, ACK.replace("ERS", "ERS * bool(wanted)"))),
+    ("configured.reboot_into_a_lease", "fail", granting_any("not own")),
+    ("configured.inform", "warn", ('"ack", PARAMETERS', '"ack", []')),
+    ("configured.inform", "warn", ('"ack", PARAMETERS', '"ack", LEASE[1:] + PARAMETERS')),
+    (
+        "configured.inform_without_lease",
+        "fail",
+        ('== "inform":', '== "inform" and bindings[own][0] == "leased":'),
+    ),
     ("configured.inform", "fail", ('"ack", PARAMETERS', '"ack", LEASE')),
     ("addressing.relayed_lease[ack,0]", "fail", ("broadcast=request.broadcast", "broadcast=1")),
     ("addressing.relayed_nak", "fail", ("replace(nak, broadcast=1)", "nak")),
@@ -119,7 +235,7 @@ FAULTS = [
         (DISCOVER, DISCOVER.replace(":", ' and request.options[0].code == "message_type":')),
     ),
     (
-        "robustness.overloaded_request",
+        "robustness.overloaded_request[sname]",
         "warn",
         ('wanted = setting(request, "requested_address")', "wanted = None"),
     ),
@@ -134,6 +250,14 @@ FAULTS = [
         "fail",
         (FREE, f'{FREE}\n        push deliver(request, reply_to(request, "ack", []))'),
     ),
+    ("robustness.no_message_type", "fail", (DISCOVER, "if request.type in [None, 1]:")),
+    (
+        "robustness.unusual_discover[long_wait]",
+        "fail",
+        (DISCOVER, DISCOVER.replace(":", " and request.secs < 2**15:")),
+    ),
+    ("robustness.exhausted_pool", "fail", ("first(free + stale)", "first(free + stale + POOL)")),
+    ("robustness.exhausted_pool", "warn", (RELEASE, "False:")),
     ("robustness.wrong_cookie", "fail", before_all("recv malformed as bad", CARELESS_OFFER)),
     (
         "robustness.ill_formed[cut inside file]",
@@ -147,8 +271,17 @@ FAULTS = [
     ),
 ]
 
-# These need a link. The server answers the client's own address, where it should broadcast.
+# These need a link: the server sends a reply to the wrong address.
 LINK_FAULTS = [
+    ("addressing.broadcast_nak_despite_ciaddr", "fail", (' and reply.type != "nak":', ":")),
+    (
+        "addressing.nak_goes_to_the_relay",
+        "fail",
+        (
+            "    if request.giaddr != NOWHERE:\n",
+            '    if request.giaddr != NOWHERE and reply.type != "nak":\n',
+        ),
+    ),
     (
         "addressing.broadcast_flag",
         "warn",
@@ -191,7 +324,7 @@ UNUSUAL = {
     ],
     "not authoritative, and deaf to wishes": [
         (REFUSAL, "elif False:"),
-        (CHOICE, "own or free[-1]"),
+        (CHOICE, "own or first(reversed(free))"),
         ('request.type == "inform"', "False"),
     ],
 }

@@ -12,7 +12,8 @@ from tests.suites import faults, real
 from tests.suites.dhcp_faults import FAULTS, LINK_FAULTS, UNUSUAL
 from tests.support import PROTEST, ROOT, free_port, mutant, program, run, trace, verdicts
 
-NEED_A_LINK = {"addressing.broadcast_flag": "skip", "addressing.broadcast_nak": "skip"}
+NEED_A_LINK = {case: "skip" for case, *_ in LINK_FAULTS}
+NEED_A_SHORT_LEASE = {"allocation.expiry": "skip"}
 
 
 def in_the_lab(*command, server="dhcp.reference"):
@@ -57,7 +58,7 @@ def test_an_unusual_server_does_not_fail(name):
 
 def test_the_reference_passes_with_no_broadcast_and_no_lease_left():
     finished = run("dhcp.server", against="dhcp.reference", simulate=True, out="run")
-    assert faults.not_passed(finished) == NEED_A_LINK
+    assert faults.not_passed(finished) == NEED_A_LINK | NEED_A_SHORT_LEASE
     granted, held = 0, set()
     for line in trace("run", "send", "recv"):
         assert "127.0.0.1" in line["peer"]
@@ -74,7 +75,8 @@ def test_the_reference_passes_with_no_broadcast_and_no_lease_left():
 
 
 def test_the_reference_passes_on_a_link():
-    options = ["-p", "interface=client", "-p", "owns_pool=True", "--exclude", "robustness"]
+    options = ["-p", "interface=client", "-p", "owns_pool=True"]
+    options += ["--exclude", "robustness", "--exclude", "expiry"]
     done = in_the_lab(
         *PROTEST, "run", "dhcp.server", "--target", "10.67.0.1", "--disruptive", *options
     )
