@@ -141,7 +141,7 @@ def _write_capture(path, count):
         file.write(struct.pack("<IHHiIII", 0xA1B2C3D4, 2, 4, 0, 0, 65535, 1))
         for number in range(count):
             dns = (number % 65536).to_bytes(2) + MESSAGES["dns"][2:]
-            udp = struct.pack("!HHHH", 53, 1024 + number % 50000, 8 + len(dns), 0) + dns
+            udp = struct.pack("!HHHH", 53, 40000 + number % 4000, 8 + len(dns), 0) + dns
             ip = struct.pack("!BBHIBBH", 0x45, 0, 20 + len(udp), 0, 64, 17, 0) + b"\x7f\0\0\1" * 2
             frame = bytes(12) + b"\x08\0" + ip + udp
             file.write(
