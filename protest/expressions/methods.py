@@ -9,7 +9,7 @@ from protest.model.errors import EvaluationError
 from protest.model.limits import VALUE_ITEMS
 
 _AS_IN_PYTHON = """
-    bit_count bit_length capitalize count decode difference encode endswith find hex index
+    bit_count bit_length capitalize count decode difference encode endswith find get hex index
     intersection isalnum isalpha isascii isdecimal isdigit islower isprintable isspace issubset
     issuperset isupper lower lstrip partition removeprefix removesuffix rfind rpartition rstrip
     startswith strip swapcase title union upper
@@ -44,10 +44,6 @@ def _split(method: Any, _: Any, separator: Any = None, most: int = -1) -> Any:
     return parts
 
 
-def _get(method: Any, mapping: Any, key: Any, default: Any = None) -> Any:
-    return method(key_in(mapping, key), default)
-
-
 def _listed(method: Any, _: Any) -> Any:
     return list(method())
 
@@ -57,11 +53,16 @@ METHODS: dict[str, Callable[..., Any] | None] = {
     **dict.fromkeys(["center", "ljust", "rjust", "zfill"], _padded),
     **dict.fromkeys(["items", "keys", "splitlines", "values"], _listed),
     **dict.fromkeys(["rsplit", "split"], _split),
-    "get": _get,
     "join": _join,
     "replace": _replace,
     "to_bytes": _to_bytes,
 }
+
+
+def get(mapping: Any, key: Any, default: Any = None, /) -> Any:
+    if not isinstance(mapping, dict):
+        return call_method(mapping, "get")  # which says that there is no such method
+    return mapping.get(key if type(key) is int else key_in(mapping, key), default)
 
 
 def call_method(value: Any, name: str, /, *arguments: Any, **keywords: Any) -> Any:

@@ -16,7 +16,7 @@ from protest.expressions import nodes, operators
 from protest.expressions.budget import Budget
 from protest.expressions.display import in_order, show
 from protest.expressions.functions import FUNCTIONS
-from protest.expressions.methods import METHODS, MUTATORS, call_method
+from protest.expressions.methods import METHODS, MUTATORS, call_method, get
 from protest.expressions.nodes import LOAD, STORE, call, constant
 from protest.expressions.parsing import Expression
 from protest.model.errors import Problem, did_you_mean
@@ -32,7 +32,7 @@ _GUARDED_OPERATORS: dict[type[ast.operator], Callable[[Any, Any], Any]] = {
 _HELPERS = (
     *_GUARDED_OPERATORS.values(),
     *(operators.as_text, operators.contains, operators.equal, operators.sized),
-    *(operators.look_up, call_method, in_order, show),
+    *(operators.look_up, call_method, get, in_order, show),
 )
 _STOP_EARLY = ("all", "any", "first")
 _STATIC_METHODS = {("bytes", "fromhex"): bytes.fromhex, ("int", "from_bytes"): int.from_bytes}
@@ -160,10 +160,13 @@ class Translator:
                 return self.resolve_call(name, node) or self._builtin_call(name, node)
             case ast.Attribute(ast.Name(id=owner), method) if (owner, method) in _STATIC_METHODS:
                 return self.call_with_arguments(nodes.name(f"builtin_{owner}.{method}"), node)
+            case ast.Attribute(owner_node, "get"):
+                translated = self.call_with_arguments(nodes.name("_get"), node)
+                translated.args.insert(0, self.inspected(owner_node))
+                return translated
             case ast.Attribute(owner_node, method) if method in METHODS:
                 translated = self.call_with_arguments(nodes.name("_call_method"), node)
-                read = self.inspected if method == "get" else self.visit
-                translated.args[:0] = read(owner_node), constant(method)
+                translated.args[:0] = self.visit(owner_node), constant(method)
                 return translated
             case ast.Attribute(attr=method) if method in MUTATORS:
                 advice = "write x += [item], x[key] = value or del x[key]"

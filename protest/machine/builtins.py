@@ -82,9 +82,10 @@ class Builtins:
     def _chosen(self, line: int, function: str, value: Any) -> Any:
         machine = self._machine
         if machine.events is not None:
-            logged = value if type(value) in (int, bool) else show(value)
             if isinstance(value, bytes) and len(value) <= _LONGEST_LOGGED_BYTES:
-                logged = value.hex()
+                logged: Any = value.hex()
+            else:
+                logged = value if type(value) in (int, bool) else show(value)
             machine.log(Choice, machine.frame.network.site(line), function, logged)
         return value
 

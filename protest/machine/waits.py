@@ -193,7 +193,11 @@ class Waits(Stack):
         queue, index = port.queue, frame.passed_over.get(port.name, 0)
         while index < len(queue):
             message = queue[index]
-            if port.name not in frame.state.owned_ports or not self.is_stray(port, message):
+            if not (
+                self.is_foreign(port, message._source)
+                and port.name in frame.state.owned_ports
+                and self.is_stray(port, message)
+            ):
                 return message
             self.strays.append(message)
             del queue[index]
@@ -217,7 +221,7 @@ class Waits(Stack):
 
     def _keep_waiting(self, frame: Frame) -> Block | None:
         state = frame.state
-        if any(frame.timers.get(clock) for clock in state.clocks):
+        if any(map(frame.timers.get, state.clocks)):
             frame.deadline = inf
         elif not (state.hears or state.may_idle):
             message = None if self.timed_out else self.last_taken
