@@ -79,7 +79,7 @@ class Actions:
     def log(self, kind: type[Step], site: Site, *details: Any) -> None:
         if self.events is not None:
             where = self.now, self.setup.name, site.network, site.state, site.line, len(self.frames)
-            self.events.append(kind(*where + details))
+            self.events.append(kind(*where, *details))
 
     def known_target(self) -> Address:
         if self.target is None:
