@@ -133,6 +133,12 @@ def filling_with_zeros(data, *rest):
     return Server()(data.ljust(20, b"\0"), *rest)
 
 
+def upset_by_short_packets():
+    """It loses the request that follows one."""
+    sizes = [20]
+    return discarding(lambda data: sizes.append(len(data)) or sizes[-2] < 20)
+
+
 def slow(data, *rest):
     time.sleep(0.3)
     return Server()(data, *rest)
@@ -202,6 +208,7 @@ FAULTS = [
     ("robustness.leading_bits[2]", "fail", Server("bits")),
     ("robustness.truncated[length at its maximum]", "fail", Server("length")),
     ("robustness.truncated[cut inside id]", "fail", filling_with_zeros),
+    ("robustness.truncated[empty]", "warn", upset_by_short_packets()),
     ("robustness.truncated[empty]", "fail", faults.dying_of(Server(), lambda data: not data)),
     ("robustness.attribute_length[attributes[0].length at its maximum]", "warn", CARELESS),
     ("robustness.unaligned_length", "fail", CARELESS),
