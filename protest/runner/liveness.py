@@ -18,6 +18,8 @@ PROBE_NAME = "(alive)"
 _PROBES = 3
 """One lost packet must not pass for a death. They overlap, a quarter of `--timeout` apart,
 unless they bind a fixed port."""
+_ROUNDS = 10
+"""Probes may be queued behind earlier requests, so they are repeated while those get answers."""
 
 
 class Answer(Struct):
@@ -45,6 +47,8 @@ class Liveness:
         self._alarms: list[Alarm] = []
         self._knock: Socket | None = None
         self._count = 0
+        self._round = 0
+        self._round_began = 0.0
 
     def ask(self) -> None:
         """Start probing while cases run, unless the probe needs a port that one of them holds."""
@@ -53,13 +57,23 @@ class Liveness:
 
     def _pending_answer(self) -> "asyncio.Future[Answer]":
         if self._answer is None or (self._answer.done() and not self.death):
-            self._answer, self._parties = asyncio.get_running_loop().create_future(), []
-            medium, options = self._stage.medium, self._stage.options
-            gap = options.timeout * options.patience / 4
-            at_once = 1 if self._takes_turns else _PROBES
-            starts = (medium.now() + gap * index for index in range(at_once))
-            self._alarms = [medium.call_at(when, self._send_probe) for when in starts]
+            self._answer, self._round = asyncio.get_running_loop().create_future(), 0
+            self._begin_round()
         return self._answer
+
+    def _begin_round(self) -> None:
+        medium, options = self._stage.medium, self._stage.options
+        self._parties, self._round, self._round_began = [], self._round + 1, medium.now()
+        gap = options.timeout * options.patience / 4
+        at_once = 1 if self._takes_turns else _PROBES
+        starts = (medium.now() + gap * index for index in range(at_once))
+        self._alarms = [medium.call_at(when, self._send_probe) for when in starts]
+
+    def _is_catching_up(self) -> bool:
+        """Whether the target, during this round, answered a case or probe that had given up."""
+        medium = self._stage.medium
+        late_answers = medium.late_answers if isinstance(medium, LiveMedium) else {}
+        return late_answers.get(self._target, 0.0) > self._round_began
 
     async def answer(self) -> Answer:
         await self._stage.medium.until(answer := self._pending_answer())
@@ -98,6 +112,8 @@ class Liveness:
         elif faults and faults[-1].outcome.verdict is Verdict.SKIP and faults[-1].outcome.reason:
             why = faults[-1].outcome.reason
             self._conclude(Answer(False, f"the alive probe cannot be sent: {why}"))
+        elif len(ended) == _PROBES and self._round < _ROUNDS and self._is_catching_up():
+            self._begin_round()
         elif len(ended) == _PROBES:
             strays = [stray for party in ended for stray in party.machine.strays]
             elsewhere = f", though {strays[-1]._source} did" if strays else ""

@@ -6,7 +6,7 @@ import sys
 import time
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from protest.model.addresses import Address
@@ -46,6 +46,8 @@ class LiveMedium:
         self._ended: dict[UdpSocket, Binding] = {}
         self._ended_kept = _ENDED_SOCKETS_KEPT
         self._devices: dict[str, TunDevice] = {}
+        self.late_answers: dict[Address, float] = {}
+        """When each target last sent to a socket that had been aimed at it, and has ended."""
         self._resolve = lru_cache(maxsize=1024)(resolve)
 
     def keep_more_sockets(self) -> None:
@@ -90,11 +92,15 @@ class LiveMedium:
     def _retire(self, ended: UdpSocket) -> None:
         binding = self._in_use.pop(ended)
         if not ended.closed:
-            self._ended[ended] = binding
+            self._ended[ended], ended.deliver = binding, partial(self._note_late, ended.toward)
         if len(self._ended) > self._ended_kept:
             oldest = next(iter(self._ended))
             del self._ended[oldest]
             oldest.dispose()
+
+    def _note_late(self, toward: Address | None, data: bytes, source: Address) -> None:
+        if source == toward:
+            self.late_answers[source] = self.now()
 
     def knock(self, target: Address, data: bytes, on_refusal: Callable[[], None]) -> Socket:
         """Send from a connected socket, the only kind that hears of an ICMP port unreachable."""

@@ -96,7 +96,7 @@ class UdpSocket(Protocol):
         self.on_refusal: Callable[[], None] | None = None
         self.closed = False
         self._socket = sock
-        self._toward = toward
+        self.toward = toward
         self._on_release = on_release
         self._is_ipv4 = sock.family == socket.AF_INET
         self._sockaddr: Any = None
@@ -132,11 +132,11 @@ class UdpSocket(Protocol):
 
     def local(self) -> Address:
         bound = _address(self._socket.getsockname())
-        if not (self._toward and bound.host in ("0.0.0.0", "::")):
+        if not (self.toward and bound.host in ("0.0.0.0", "::")):
             return bound
         # Connecting sends nothing; it makes the kernel say which address it would send from.
         with socket.socket(self._socket.family, socket.SOCK_DGRAM) as route, suppress(OSError):
-            route.connect(_sockaddr(self._toward))
+            route.connect(_sockaddr(self.toward))
             return Address(_address(route.getsockname()).host, bound.port)
         return bound
 

@@ -64,6 +64,25 @@ def test_one_lost_probe_is_no_death():
     assert verdicts(play(ALIVE + CASES, answer, include=["quiet"])) == {"quiet": "pass"}
 
 
+def test_a_target_that_works_through_a_queue_is_not_dead():
+    def one_at_a_time(data, source, sock):
+        time.sleep(0.1 * (data[4] == 1))
+        return acknowledge(data, source, sock)
+
+    cases = """
+        test crowd():
+            each n in range(30)
+            send Msg(seq=1)
+            expect Ack
+        test later():
+            exclusive
+            send Msg(seq=2)
+            expect Ack
+    """
+    found = verdicts(play(ALIVE + cases, one_at_a_time, timeout=0.6))
+    assert (found["later"], set(found.values())) == ("pass", {"pass", "warn"})
+
+
 def test_skip_and_error_stand_regardless():
     text = (
         ALIVE + '        test s():\n            skip "x"\n        test e():\n            x = 1 // 0'
