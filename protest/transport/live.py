@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from protest.model.addresses import Address
 from protest.model.medium import Alarm, Binding, Deliver, Socket
+from protest.transport.lookout import Lookout
 from protest.transport.udp import UdpSocket, bound_socket, discard, resolve
 
 if TYPE_CHECKING:
@@ -48,6 +49,7 @@ class LiveMedium:
         self._devices: dict[str, TunDevice] = {}
         self.late_answers: dict[Address, float] = {}
         """When each target last sent to a socket that had been aimed at it, and has ended."""
+        self._lookout = Lookout()
         self._resolve = lru_cache(maxsize=1024)(resolve)
 
     def keep_more_sockets(self) -> None:
@@ -78,7 +80,8 @@ class LiveMedium:
                     ended.deliver, self._in_use[ended] = deliver, binding
                     return ended
                 ended.close()
-        opened = UdpSocket(bound_socket(binding, toward), toward, deliver, self._retire)
+        sock = bound_socket(binding, toward)
+        opened = UdpSocket(sock, toward, deliver, self._retire, self._lookout)
         self._in_use[opened] = binding
         return opened
 
@@ -105,7 +108,7 @@ class LiveMedium:
     def knock(self, target: Address, data: bytes, on_refusal: Callable[[], None]) -> Socket:
         """Send from a connected socket, the only kind that hears of an ICMP port unreachable."""
         sock = bound_socket(Binding(), target)
-        opened = UdpSocket(sock, target, discard, self._retire)
+        opened = UdpSocket(sock, target, discard, self._retire, self._lookout)
         opened.on_refusal, self._in_use[opened] = on_refusal, Binding()
         with suppress(OSError):
             sock.connect(target)

@@ -9,6 +9,7 @@ import asyncio
 import errno
 import os
 import socket
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
@@ -19,6 +20,7 @@ from asyncio_dgram.aio import DatagramServer, Protocol
 
 from protest.model.addresses import Address
 from protest.model.medium import Binding, Deliver
+from protest.transport.lookout import Lookout
 
 _RECEIVE_BUFFER = 4 << 20  # the kernel's default loses most of a burst
 _LARGEST_DATAGRAM = 65535
@@ -89,6 +91,7 @@ class UdpSocket(Protocol):
         toward: Address | None,
         deliver: Deliver,
         on_release: Callable[["UdpSocket"], None],
+        lookout: Lookout,
     ) -> None:
         self._channels: tuple[Any, Any, Any] = asyncio.Queue(), asyncio.Queue(), asyncio.Event()
         super().__init__(*self._channels)
@@ -98,6 +101,9 @@ class UdpSocket(Protocol):
         self._socket = sock
         self.toward = toward
         self._on_release = on_release
+        self._lookout = lookout
+        self._has_sent = False
+        self._backlog: deque[tuple[bytes, Any]] | None = None
         self._is_ipv4 = sock.family == socket.AF_INET
         self._sockaddr: Any = None
         self._source = Address("", 0)
@@ -124,7 +130,10 @@ class UdpSocket(Protocol):
     def datagram_received(self, data: bytes, addr: Any) -> None:
         if addr != self._sockaddr:
             self._sockaddr, self._source = addr, _address(addr)
+        self._has_sent = False
         self.deliver(data, self._source)
+        if self._has_sent and self._backlog is None and not self.closed:
+            self._lookout.await_answer(self._socket)
 
     def error_received(self, exc: Exception) -> None:
         if self.on_refusal and isinstance(exc, ConnectionRefusedError):
@@ -141,6 +150,7 @@ class UdpSocket(Protocol):
         return bound
 
     def send(self, data: bytes, to: Address) -> None:
+        self._has_sent = True
         destination = to if self._is_ipv4 else _sockaddr(to)
         try:
             self._socket.sendto(data, destination)
@@ -153,17 +163,27 @@ class UdpSocket(Protocol):
                 self._socket.setblocking(False)
 
     def drain(self) -> None:
+        """Deliver what has come by now. Answers to what that makes us send must wait their turn."""
+        # A delivery may drain again, and must then keep the order.
+        outer = self._backlog
+        self._backlog = arrived = deque() if outer is None else outer
+        try:
+            self._read_into(arrived)
+            while arrived:
+                self.datagram_received(*arrived.popleft())
+        finally:
+            self._backlog = outer
+
+    def _read_into(self, arrived: deque[tuple[bytes, Any]]) -> None:
         for _ in range(_LONGEST_DRAIN):
             if self.closed:
                 return
             try:
-                arrived = self._socket.recvfrom(_LARGEST_DATAGRAM)
+                arrived.append(self._socket.recvfrom(_LARGEST_DATAGRAM))
             except BlockingIOError:
                 return
             except OSError as error:
                 self.error_received(error)
-            else:
-                self.datagram_received(*arrived)
 
     def release(self) -> None:
         self.deliver = discard
