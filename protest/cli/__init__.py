@@ -105,6 +105,8 @@ def print_mistake(error: Exception) -> None:
 
 def console() -> int:
     """The installed command."""
+    if sys.argv[1:2] == ["check"]:
+        gc.disable()  # all that it builds lives to the end
     status = main()
     gc.freeze()  # spares the interpreter a last collection, which takes longer than a short run
     return status

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from functools import cache
 from pathlib import Path
 
 from protest.model.errors import UsageError, did_you_mean
@@ -33,9 +34,10 @@ class Finder:
         """For each source, the source that each of its `format` and `from` names led to."""
         self._by_path: dict[Path, Source] = {}
         self._folders: dict[str, Path] = {}
+        self._resolved = cache(Path.resolve)
 
     def read(self, path: Path) -> Source:
-        resolved = path.resolve()
+        resolved = self._resolved(path)
         if resolved not in self._by_path:
             name = printable(os.path.normpath(path))
             if resolved.is_relative_to(BUNDLED_SCRIPTS):
@@ -50,9 +52,8 @@ class Finder:
     def script(self, name: str, beside: Source) -> Source:
         package, folder = name.partition(".")[0], self._folders[beside.name]
         # A copy of a suite's folder imports from itself, not from the original.
-        homes = [
-            up.parent for up in (folder.resolve(), folder.resolve().parent) if up.name == package
-        ]
+        real = self._resolved(folder)
+        homes = [up.parent for up in (real, real.parent) if up.name == package]
         roots = [folder, *homes, *self.paths, BUNDLED_SCRIPTS]
         file = name.replace(".", "/") + ".atn"
         if found := self._first(file, (root / file for root in roots), beside):

@@ -34,9 +34,11 @@ def is_loopback(host: str) -> bool:
 
 
 def _address(sockaddr: tuple[Any, ...]) -> Address:
-    host, port, *ipv6 = sockaddr
-    if ipv6 and ipv6[1] and "%" not in host:
-        host = f"{host}%{socket.if_indextoname(ipv6[1])}"
+    if len(sockaddr) == 2:
+        return tuple.__new__(Address, sockaddr)  # a mock does this for most packets
+    host, port, _, scope = sockaddr
+    if scope and "%" not in host:
+        host = f"{host}%{socket.if_indextoname(scope)}"
     return Address(host.removeprefix("::ffff:") if "." in host else host, port)
 
 

@@ -22,27 +22,32 @@ MESSAGES = runpy.run_path(str(SHARED / "peers/src/codec/messages.py"))["MESSAGES
 
 def lockstep():
     """CPU per round trip with the full trace on, start-up subtracted."""
-    count, rounds = 50_000, []
+    count, all_cores = 30_000, os.sched_getaffinity(0)
 
     def theirs(tool):
         figures = peer("lockstep", tool, "--log", "on", "--count", count, "--port", free_port())
         return (figures["cpu_s"] - figures["startup_cpu_s"]) / count * 1e6
 
-    with responder() as target:
-
-        def ours(trips):
+    def ours(trips):
+        with responder() as target:
             measured = cost(PROTEST, "run", LOCKSTEP, "--target", target, "-p", f"count={trips}")
-            shutil.rmtree("protest-runs")
-            return measured
+        shutil.rmtree("protest-runs")
+        return measured
 
-        for _ in range(5):
-            rounds.append(
-                ((ours(count).cpu - ours(1).cpu) / count * 1e6, theirs("titan"), theirs("c"))
-            )
+    # On one core nobody is woken on another, which in a virtual machine is most of the cost.
+    for label, cores in (("one core", {min(all_cores)}), ("all cores", all_cores)):
+        os.sched_setaffinity(0, cores)
+        rounds = [
+            ((ours(count).cpu - ours(1).cpu) / count * 1e6, theirs("titan"), theirs("c"))
+            for _ in range(9)
+        ]
         mine, titan, plain_c = map(statistics.median, zip(*rounds, strict=True))
-        yield f"{mine:.1f} us; Titan {titan:.1f} us: {mine / titan:.2f} x"
-        yield f"a C client that logs: {plain_c:.1f} us, {plain_c / titan:.2f} x Titan"
-        yield f"a million round trips: {ours(1_000_000).megabytes:.0f} MB"
+        ratios = sorted(each[0] / each[1] for each in rounds)
+        yield (
+            f"{label}: {mine:.1f} us; Titan {titan:.1f} us: {mine / titan:.2f} x "
+            f"({ratios[0]:.2f} to {ratios[-1]:.2f}); a C client that logs: {plain_c / titan:.2f} x"
+        )
+    yield f"a million round trips: {ours(1_000_000).megabytes:.0f} MB"
 
 
 def edit():

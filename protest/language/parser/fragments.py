@@ -30,11 +30,11 @@ class Fragment:
     __slots__ = ("offset", "outline", "source", "text")
 
     def __init__(self, source: Source, offset: int, text: str, outline: str) -> None:
-        start, end = len(text) - len(text.lstrip()), len(text.rstrip())
         self.source = source
-        self.offset = offset + (start if end else 0)
-        self.text = text[start:end]
-        self.outline = outline[start:end]
+        self.text = bare = text.strip()
+        start = text.find(bare)
+        self.offset = offset + start
+        self.outline = outline[start : start + len(bare)]
 
     def __bool__(self) -> bool:
         return bool(self.text)
