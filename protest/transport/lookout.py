@@ -15,7 +15,7 @@ _LONGEST_REST = 1000
 
 
 class Lookout:
-    """One serves all sockets of a loop, and waits only while a single one is in use."""
+    """One serves all sockets of a loop, and waits only while one conversation has the loop."""
 
     __slots__ = ("_last_rest", "_poll", "_rest", "_socket")
 

@@ -130,11 +130,11 @@ class UdpSocket(Protocol):
             self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 0)
 
     def datagram_received(self, data: bytes, addr: Any) -> None:
-        if addr != self._sockaddr:
+        if is_new_peer := addr != self._sockaddr:
             self._sockaddr, self._source = addr, _address(addr)
         self._has_sent = False
         self.deliver(data, self._source)
-        if self._has_sent and self._backlog is None and not self.closed:
+        if self._has_sent and self._backlog is None and not (is_new_peer or self.closed):
             self._lookout.await_answer(self._socket)
 
     def error_received(self, exc: Exception) -> None:

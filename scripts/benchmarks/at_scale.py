@@ -41,11 +41,15 @@ def crowds():
     """CPU per message with many peers or cases at once, against that with one."""
     resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
     Path("echo.atn").write_text(ECHO)
-    idle, one = _mock_cost(0).cpu, _mock_cost(1).cpu
-    for peers in (1_000, 10_000):
-        crowd = _mock_cost(peers)
-        ratio = (crowd.cpu - idle) / (one - idle)
-        yield f"mock, {peers:,} peers: {ratio:.2f} x, {crowd.megabytes:.0f} MB"
+    sizes = 0, 1, 1_000, 10_000
+    rounds = [{peers: _mock_cost(peers) for peers in sizes} for _ in range(5)]
+    cpu = {peers: statistics.median(each[peers].cpu for each in rounds) for peers in sizes}
+    for peers in sizes[1:]:
+        spent, megabytes = cpu[peers] - cpu[0], rounds[0][peers].megabytes
+        yield (
+            f"mock, peers {peers:,}: {spent / _MESSAGES * 1e6:.1f} us a reply, "
+            f"{spent / (cpu[1] - cpu[0]):.2f} x, {megabytes:.0f} MB"
+        )
     with responder() as target:
         run = [PROTEST, "run", HERE / "lockstep.atn", "--target", target, "--repeat", 10_000]
         for jobs in (1, 1_000, 10_000):

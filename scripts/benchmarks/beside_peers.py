@@ -14,8 +14,6 @@ from pathlib import Path
 
 from measuring import HERE, PROTEST, SHARED, cost, free_port, median_of, peer, responder, serving
 
-import protest
-
 LOCKSTEP = HERE / "lockstep.atn"
 MESSAGES = runpy.run_path(str(SHARED / "peers/src/codec/messages.py"))["MESSAGES"]
 
@@ -71,14 +69,17 @@ def edit():
             sys.exit("--watch gave no verdict")
         return time.perf_counter() - began
 
+    def theirs(tool, repeat):
+        return peer("edit-to-verdict", tool, "--repeat", repeat, "--port", free_port())["wall_s"]
+
     with responder() as target:
         command = [PROTEST, "run", script, "--target", target]
-        cold = median_of(21, whole_process)
+        rounds = [(median_of(3, whole_process), theirs("scapy", 3)) for _ in range(11)]
         with subprocess.Popen([*command, "--watch"], stdout=subprocess.PIPE) as watching:
             warm = median_of(21, watched)
             watching.terminate()
-    scapy = peer("edit-to-verdict", "scapy", "--repeat", 21, "--port", free_port())["wall_s"]
-    titan = peer("edit-to-verdict", "titan", "--port", free_port())["wall_s"]
+    cold, scapy = map(statistics.median, zip(*rounds, strict=True))
+    titan = theirs("titan", 5)
     for name, seconds in (("whole process", cold), ("--watch", warm)):
         ratios = f"{scapy / seconds:.2f} x sooner than Scapy, {titan / seconds:.1f} x than Titan"
         yield f"{name}: {seconds * 1e3:.1f} ms; {ratios}"
@@ -87,6 +88,7 @@ def edit():
 
 def codec():
     """Decoding, and building and encoding, through protest.load_format."""
+    import protest  # only here, since a child's peak memory starts at its parent's
 
     def microseconds(work):
         return (
@@ -108,12 +110,17 @@ def codec():
         kind, fields = format.type_of(message), plain(message)
         if format.encode(kind, **fields) != wire:
             sys.exit(f"{name} does not encode to the same bytes")
-        decode = microseconds(partial(format.decode, wire))
-        encode = microseconds(partial(format.encode, kind, **fields))
-        dpkt = peer("codec", "dpkt", "--message", name)
+        rounds = []
+        for _ in range(5):
+            dpkt = peer("codec", "dpkt", "--message", name)
+            ours = partial(format.decode, wire), partial(format.encode, kind, **fields)
+            rounds.append((*map(microseconds, ours), dpkt["decode_us"], dpkt["encode_us"]))
+        decode, encode, their_decode, their_encode = map(
+            statistics.median, zip(*rounds, strict=True)
+        )
         yield (
-            f"{name}: decode {decode:.2f} us, {dpkt['decode_us'] / decode:.1f} x dpkt; "
-            f"encode {encode:.2f} us, {dpkt['encode_us'] / encode:.1f} x dpkt"
+            f"{name}: decode {decode:.2f} us, {their_decode / decode:.1f} x dpkt; "
+            f"encode {encode:.2f} us, {their_encode / encode:.1f} x dpkt"
         )
 
 

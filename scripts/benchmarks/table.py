@@ -18,11 +18,15 @@ PROGRAMS = ["simulation", "review", "verify", "daemon"]
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("rows", nargs="*", metavar="ROW", help=", ".join([*ROWS, *PROGRAMS]))
-for name in parser.parse_args().rows or [*ROWS, *PROGRAMS]:
+names = parser.parse_args().rows or [*ROWS, *PROGRAMS]
+for name in names:
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
         if name in PROGRAMS:
             print(f"{name}:", flush=True)
             subprocess.run([sys.executable, HERE / f"{name}.py"], check=True)
+        elif name in ROWS and len(names) > 1:
+            # A process for each row, since a child's peak memory starts at its parent's.
+            subprocess.run([sys.executable, HERE / "table.py", name], check=True)
         elif name in ROWS:
             print(f"{name}: {ROWS[name].__doc__}", flush=True)
             for line in ROWS[name]():
