@@ -54,7 +54,8 @@ def crowds():
         run = [PROTEST, "run", HERE / "lockstep.atn", "--target", target, "--repeat", 10_000]
         for jobs in (1, 1_000, 10_000):
             crowd = cost(*run, "--jobs", jobs, "--out", f"jobs-{jobs}", statuses=(0, 1, 3))
-            one = crowd.cpu if jobs == 1 else one
+            if jobs == 1:
+                one = crowd.cpu
             tests = json.loads(Path(f"jobs-{jobs}/result.json").read_text())["tests"]
             passed = sum(test["verdict"] == "pass" for test in tests)
             yield (
