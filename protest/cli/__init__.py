@@ -101,9 +101,8 @@ def print_mistake(error: Exception) -> None:
 
 def console() -> int:
     """The installed command."""
-    # structlog imports these whenever they are installed, which triples its import time.
-    for unused in ("rich", "greenlet"):
-        sys.modules.setdefault(unused, None)  # type: ignore[arg-type]
+    # structlog imports rich whenever it is installed, which triples its import time.
+    sys.modules.setdefault("rich", None)  # type: ignore[arg-type]
     # Start-up makes many objects and no garbage, and a run makes few cycles.
     gc.set_threshold(50_000, 20, 20)
     if sys.argv[1:2] == ["check"]:
