@@ -72,7 +72,7 @@ def _update(suite, name):
     entry = real.load(suite)[name]
     out = Path(tempfile.mkdtemp(prefix=f"matrix-{name}-"))
     rows = real.measure(suite, entry, out)
-    others = real.other_than_pass(suite, rows)
+    others = real.other_than_pass(suite, entry, rows)
     verdicts = {case: row["verdict"] for case, row in others.items()}
     print(f"{suite}, {name}: {dict(Counter(row['verdict'] for row in rows))} in {out}")
     stored = entry.get("verdicts", {})

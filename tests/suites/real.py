@@ -80,10 +80,11 @@ def measure(suite, entry, out):
     return record["tests"]
 
 
-def other_than_pass(suite, rows):
+def other_than_pass(suite, entry, rows):
     """The rows that are stored, by their names within the suite."""
+    by_chance = (_MET_ALONE, *entry.get("by_chance", []))
     return {
         row["name"].removeprefix(f"{suite}."): row
         for row in sorted(rows, key=lambda row: row["name"])
-        if row["verdict"] != "pass" and not row["reason"].startswith(_MET_ALONE)
+        if row["verdict"] != "pass" and not row["reason"].startswith(by_chance)
     }

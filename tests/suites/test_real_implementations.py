@@ -13,7 +13,7 @@ def test_verdicts_are_those_stored(suite, name, tmp_path):
     advice = f"if that is right, run: scripts/matrix {suite}"
     assert "cases" in entry, f"nothing is stored yet; run: scripts/matrix {suite}"
     rows = real.measure(suite, entry, tmp_path / "run")
-    others = real.other_than_pass(suite, rows)
+    others = real.other_than_pass(suite, entry, rows)
     verdicts = {case: row["verdict"] for case, row in others.items()}
     changed = [
         f"{case} is now {row['verdict']}: {row['reason']}"

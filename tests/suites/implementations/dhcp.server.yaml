@@ -3,6 +3,8 @@ dnsmasq:
   options: -p interface=client -p owns_pool=True --disruptive
   needs:
   - dnsmasq
+  by_chance:
+  - two clients are offered one address
   package: dnsmasq-base
   version: '2.90'
   cases: 126
