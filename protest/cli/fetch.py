@@ -21,10 +21,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def execute(arguments: argparse.Namespace) -> int:
     from protest.model.text import printable
     from protest.runner import Observer
-    from protest.supervisor.client.runs import fetch, follow
+    from protest.supervisor.client.runs import fetch, follow, path_of
 
     connection = daemon_options.connection(arguments)
-    if arguments.wait:
+    # A schedule never ends.
+    if arguments.wait and not connection.call("GET", path_of(arguments.id))["cron"]:
         follow(connection, arguments.id, Observer())
     print(f"run folder: {printable(str(fetch(connection, arguments.id, arguments.out).folder))}")
     return 0

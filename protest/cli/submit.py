@@ -1,7 +1,7 @@
 import argparse
-from datetime import datetime
 
 from protest.cli import daemon_options, options, run
+from protest.model.errors import UsageError
 
 EXAMPLES = """\
 examples:
@@ -13,13 +13,13 @@ The exit status is that of `protest run`. Ctrl-C cancels the run.
 """
 
 
-def _moment(text: str) -> str:
+def _local_time(text: str) -> str:
+    from protest.supervisor.moments import parse_moment
+
     try:
-        return datetime.fromisoformat(text.strip()).astimezone().isoformat()
-    except (ValueError, OverflowError):
-        raise argparse.ArgumentTypeError(
-            f"{text!r} is not a time such as '2030-01-31 22:00' or 2030-01-31T21:00Z"
-        ) from None
+        return parse_moment(text, None).isoformat()
+    except ValueError as error:
+        raise UsageError(f"--at: {error}") from None
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -27,15 +27,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
     daemon_options.add_connection(parser)
     add = parser.add_argument_group("when and where").add_argument
     add("--detach", action="store_true", help="print the run's id, and do not wait for it")
-    add("--at", type=_moment, metavar="TIME", help="start then (local time, unless it has a zone)")
+    add("--at", metavar="TIME", help="start then: '2030-01-31 22:00', 22:00 or +10min")
     add("--cron", metavar="EXPR", help="run it on this schedule, and print the schedule's id")
-    add("--timezone", metavar="ZONE", help="of --cron, such as Europe/Paris (UTC)")
+    add("--timezone", metavar="ZONE", help="such as Europe/Paris (--at: local; --cron: UTC)")
     add("--site", metavar="NAME", help="run it from this site (any)")
     add("--label", metavar="TEXT", help="a name for this implementation, shown in comparisons")
 
 
 def execute(arguments: argparse.Namespace) -> int:
-    from protest.model.errors import UsageError
     from protest.reports.progress import RunProgress
     from protest.reports.terminal import Terminal
     from protest.supervisor.client import runs
@@ -44,6 +43,8 @@ def execute(arguments: argparse.Namespace) -> int:
     extras = {
         name: getattr(arguments, name) for name in ("at", "cron", "timezone", "site", "label")
     }
+    if arguments.at is not None and arguments.timezone is None:
+        extras["at"] = _local_time(arguments.at)
     detaches, terminal, gate = arguments.detach or arguments.cron is not None, Terminal(), None
     if arguments.watch:
         raise UsageError("--watch works only with `protest run`")

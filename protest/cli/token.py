@@ -33,7 +33,10 @@ def _tokens(arguments: argparse.Namespace) -> "Tokens":
     if not arguments.server and (data or arguments.database):
         from protest.supervisor.storage.store import Store, url_in
 
-        return Store(arguments.database or url_in(Path(data or ""), must_exist=True)).users
+        folder = Path(data or "")
+        # Users may be added before the first start, but a mistyped folder gets no database.
+        is_new = arguments.action == "add" and folder.is_dir() and not any(folder.iterdir())
+        return Store(arguments.database or url_in(folder, must_exist=not is_new)).users
     if not (arguments.server or os.environ.get("PROTEST_SERVER")):
         raise UsageError("name the daemon with --data DIR, --database URL or --server URL")
     from protest.supervisor.client.tokens import RemoteTokens

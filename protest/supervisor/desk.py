@@ -1,8 +1,9 @@
 """Where runs and specifications are handed in, whether through the API, a page or a schedule."""
 
+import logging
 import random
+import re
 import time
-from contextlib import suppress
 
 import msgspec
 from msgspec.structs import replace
@@ -15,23 +16,15 @@ from protest.supervisor.jobs import Jobs
 from protest.supervisor.limits import WAITING_RUNS
 from protest.supervisor.reach import User
 from protest.supervisor.refusals import Conflict, Forbidden, Invalid, Refusal, TooMany
-from protest.supervisor.storage.database import patiently
+from protest.supervisor.storage.database import OUTAGES, patiently
 from protest.supervisor.storage.runs import Run, Status, new_id
 from protest.supervisor.storage.store import Store
 from protest.supervisor.submissions import Submission, parse_submission, require_file_name
 from protest.supervisor.times import next_tick, parse_time
 
 _LONGEST_TITLE = 200
-
-
-def spec_file_name(name: str) -> str:
-    """`acme.login` stands for `acme/login.atn`, as in an import."""
-    if not name.endswith((".atn", *FORMAT_SUFFIXES)):
-        name = name.replace(".", "/") + ".atn"
-    require_file_name(name)
-    if "." in name.rpartition(".")[0]:
-        raise Invalid(f"{name} could not be imported: only its suffix may hold a dot")
-    return name
+_SIGN_OF_A_FORMAT = re.compile(r"^(messages|extends|enums|types):|\A\s*\{", re.MULTILINE)
+_log = logging.getLogger("protest")
 
 
 class Desk:
@@ -128,9 +121,34 @@ class Desk:
         """It takes the store as it is now. What has become wrong, the run will say."""
         run = replace(schedule, id=new_id(), submitted=time.time(), specs=self.store.specs.latest())
         if user := self.store.users.by_name(schedule.owner):
-            with suppress(Refusal, OSError):
+            try:
                 run = self.admit(user, parse_submission(self.store.runs.submission(schedule.id)))
+            except Refusal:
+                pass
+            except OUTAGES:
+                raise
+            except Exception:
+                # Left to the engine, it would end the schedule without a word.
+                _log.exception("a run of schedule %s could not be checked", schedule.id)
         return replace(run, status=Status.QUEUED, cron=None, due=None, schedule=schedule.id)
+
+    def spec_name(self, name: str, text: str | None = None) -> str:
+        """The file that a name stands for: `acme.login` is `acme/login.atn`, as in an import.
+
+        It is a format if the text to be stored is one, or, for reading, if no script has the name.
+        """
+        if not name.endswith((".atn", *FORMAT_SUFFIXES)):
+            stem = name.replace(".", "/")
+            if text is None:
+                stored = self.store.specs.latest()
+                suffix = next((s for s in (".atn", *FORMAT_SUFFIXES) if stem + s in stored), ".atn")
+            else:
+                suffix = ".yaml" if _SIGN_OF_A_FORMAT.search(text) else ".atn"
+            name = stem + suffix
+        require_file_name(name)
+        if "." in name.rpartition(".")[0]:
+            raise Invalid(f"{name} could not be imported: only its suffix may hold a dot")
+        return name
 
     def store_spec(self, user: User, name: str, text: str) -> int:
         """Returns its version. Raises Refusal."""

@@ -33,8 +33,7 @@ class Jobs:
         self._store = store
         self._worker = worker
         self._queues = [_queue_of(None), _queue_of(worker.site)] if worker.slots else []
-        self._url = store.engine.url.render_as_string(hide_password=False)
-        DBOS.migrate(self._url)
+        DBOS.migrate(store.url)
         self._client = DBOSClient(
             system_database_engine=store.engine,
             serializer=DBOSPortableJSONSerializer(),
@@ -47,7 +46,7 @@ class Jobs:
         DBOS(
             config={
                 "name": _APPLICATION,
-                "system_database_url": self._url,
+                "system_database_url": self._store.url,
                 "application_version": _VERSION,
                 "executor_id": self._worker.id,
                 "serializer": DBOSPortableJSONSerializer(),

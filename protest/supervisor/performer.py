@@ -81,7 +81,7 @@ class Performer:
         with suppress(*OUTAGES):
             if run.holds and run.worker == worker.id:
                 runs.release(run)  # an earlier try of ours was cut short
-            if runs.is_held(run.needs):
+            if runs.is_blocked(run):
                 return False
             with self._slots:
                 claimed = runs.claim(run.id, worker.id, worker.site)

@@ -28,7 +28,7 @@ def serve(
     data.mkdir(mode=0o700, parents=True, exist_ok=True)
     store = Store(database or url_in(data))
     if database:
-        _write_secret(data / URL_FILE, database)
+        _write_secret(data / URL_FILE, store.url)
     is_first = _provide_admin_token(store, data / TOKEN_FILE)
     store.users.set_allow_list(allow)
     node = Node(store, options, data)

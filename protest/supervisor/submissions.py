@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from protest.library.finder import FORMAT_SUFFIXES
+from protest.model.durations import parse_duration
 from protest.model.errors import did_you_mean
 from protest.model.text import shortened
 from protest.runner import RunOptions
@@ -74,8 +75,15 @@ def submission_from(fields: dict[str, Any]) -> Submission:
         raise Invalid(f"there is no field {shortened(name, 40)!r}{did_you_mean(name, known)}")
     if isinstance(params := fields.get("params"), dict):
         fields["params"] = {name: _as_typed(value) for name, value in params.items()}
-    if isinstance(fields.get("listen"), int):
-        fields["listen"] = str(fields["listen"])
+    for name in ("listen", "at"):
+        if isinstance(fields.get(name), int | float):
+            fields[name] = str(fields[name])
+    for name in ("timeout", "limit"):
+        if isinstance(fields.get(name), str):
+            try:
+                fields[name] = parse_duration(fields[name])
+            except ValueError as error:
+                raise Invalid(f"'{name}': {shortened(str(error), 200)}") from None
     try:
         options, extras = msgspec.convert(fields, RunOptions), msgspec.convert(fields, Extras)
     except msgspec.ValidationError as error:
@@ -97,7 +105,7 @@ def _check(submission: Submission) -> None:
         raise Invalid("name at least one test in 'tests'")
     for name in _POSITIVE_OPTIONS:
         if (value := getattr(options, name)) is not None and not 0 < value < 1e9:
-            raise Invalid(f"'{name}' must be a number above 0")
+            raise Invalid(f"'{name}' must be a number above 0 and below 1,000,000,000")
     if len(submission.files) > SHIPPED_FILES:
         raise TooLarge(f"a run may ship at most {SHIPPED_FILES:,} files")
     for name in submission.files:
@@ -106,7 +114,7 @@ def _check(submission: Submission) -> None:
         _require_inside(name.partition("::")[0].partition("[")[0])
     if submission.site is not None:
         require_word("site", submission.site)
-    if submission.at and submission.cron:
+    if submission.at is not None and submission.cron is not None:
         raise Invalid("give either 'at' or 'cron', not both")
     if len(submission.label) > _LONGEST_LABEL or not submission.label.isprintable():
         raise Invalid(f"a label is one line of at most {_LONGEST_LABEL} characters")

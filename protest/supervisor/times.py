@@ -5,16 +5,15 @@ from zoneinfo import ZoneInfo
 
 from croniter import croniter
 
+from protest.supervisor.moments import parse_moment
 from protest.supervisor.refusals import Invalid
 
 
 def parse_time(text: str, timezone: str) -> float:
-    zone = _zone(timezone)
     try:
-        moment = datetime.fromisoformat(text.strip())
-        return moment.replace(tzinfo=moment.tzinfo or zone).astimezone(UTC).timestamp()
-    except (ValueError, OverflowError):
-        raise Invalid(f"'at': {text[:80]!r} is not a time such as 2030-01-31T22:00Z") from None
+        return parse_moment(text, _zone(timezone)).timestamp()
+    except ValueError as error:
+        raise Invalid(f"'at': {error}") from None
 
 
 def next_tick(cron: str, timezone: str, after: float) -> float:

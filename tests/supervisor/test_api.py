@@ -50,7 +50,11 @@ def test_mistakes_in_a_script_are_refused_with_their_places(user, target):
         ({"target": "127.0.0.1:99999"}, "not a port"),
         ({"params": {"round": 1}}, "did you mean 'rounds'"),
         ({"jobs": 0}, "above 0"),
+        ({"timeout": "soon"}, "not a duration"),
         ({"at": "tomorrow"}, "not a time"),
+        ({"at": "25:00"}, "not a time"),
+        ({"at": 5}, "not a time"),
+        ({"at": f"+{10**30}h"}, "not a time"),
         ({"cron": "every night"}, "not a schedule"),
         ({"cron": "0 0 30 2 *"}, "not a schedule"),
         ({"cron": "0 2 * * *", "timezone": "Mars/Olympus"}, "not a zone"),
@@ -77,6 +81,9 @@ def test_runs_are_listed_in_pages_newest_first(user, target):
     second = user.get("/api/runs", params={"limit": 3, "before": first["next"]}).json()
     assert [run["id"] for run in first["runs"] + second["runs"]] == ids[::-1]
     assert second["next"] is None
+    for query in ({"offset": 3}, {"page": 2}):
+        assert user.get("/api/runs", params={"limit": 3} | query).json() == second
+    assert len(user.get("/api/runs", params={"limit": 10**30}).json()["runs"]) == 5
     assert user.get("/api/runs", params={"status": "done"}).json()["runs"] == []
     assert user.get("/api/runs", params={"limit": 0}).status_code == 422
 
@@ -134,6 +141,20 @@ def test_a_run_waits_for_its_time(user, target):
     due = datetime.now(UTC) + timedelta(seconds=1.5)
     run = user.ended(user.submit(target=target, at=due.isoformat()))
     assert datetime.fromisoformat(run["started"]) >= due - timedelta(milliseconds=1)
+
+
+@pytest.mark.parametrize("at", ["2100-01-01 09:00", "2100-01-01T00:00Z", 4102444800, 4102444800.0])
+def test_the_ways_to_write_a_date(user, target, at):
+    run = user.run(user.submit(target=target, at=at, timezone="Asia/Tokyo", timeout="2s"))
+    assert run["due"] == "2100-01-01T00:00:00.000+00:00"
+
+
+def test_a_time_of_day_is_the_next_one_and_a_duration_counts_from_now(user, target):
+    before = datetime.now(UTC)
+    clock = f"{before - timedelta(hours=1):%H:%M:%S}"
+    for at, hours in ((clock, 23), ("+2h", 2), ("in 120min", 2)):
+        due = datetime.fromisoformat(user.run(user.submit(target=target, at=at))["due"])
+        assert round((due - before) / timedelta(hours=1)) == hours
 
 
 def test_a_schedule_follows_its_time_zone(user, target):

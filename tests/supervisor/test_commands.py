@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.supervisor.daemons import ENDLESS, PING, Client, echo, eventually, free_tcp_port
+from tests.supervisor.daemons import ENDLESS, PING, Client, Process, echo, eventually, free_tcp_port
 from tests.support import PROTEST, ROOT, peer, protest, trace, write
 
 DAEMON_LIBRARIES = {"alembic", "dbos", "fastapi", "jinja2", "sqlalchemy", "starlette", "uvicorn"}
@@ -109,7 +109,30 @@ def test_detach_and_fetch(user, target, project):
     assert "echoes" in protest("show", "got").stdout
     assert "never overwritten" in user.protest("fetch", id, "--out", "got").stderr
     later = user.protest("submit", project, "--target", target, "--cron", "0 2 * * *").stdout
-    assert "is scheduled" in user.protest("fetch", later).stderr
+    assert "is a schedule" in user.protest("fetch", later, "--wait").stderr
+
+
+@pytest.mark.parametrize("zone", [(), ("--timezone", "Asia/Tokyo")])
+def test_at_is_local_time_unless_a_zone_is_named(user, target, project, zone, monkeypatch):
+    monkeypatch.setenv("TZ", "Etc/GMT-1")
+    words = project, "--target", target, "--detach", "--at", "2100-01-01 09:00", *zone
+    due = user.run(user.protest("submit", *words).stdout.strip())["due"]
+    assert due.startswith("2100-01-01T00:00" if zone else "2100-01-01T08:00")
+
+
+def test_a_run_that_the_daemon_stops_is_an_error_and_no_interruption(user, target):
+    words = write("my.atn", PING), "--listen", target
+    assert user.protest("submit", *words).returncode == protest("run", *words).returncode == 2
+
+
+def test_a_user_is_added_before_the_first_start_in_a_folder_of_any_name():
+    (data := Path("a?b%20c")).mkdir()
+    token = protest("token", "add", "early", "--data", data).stdout.strip()
+    port = free_tcp_port()
+    with Process(".", "serve", "--data", data.resolve(), "--listen", port):
+        client = Client(f"http://127.0.0.1:{port}", token)
+        assert client.get("/api/runs").status_code == 200
+    assert {path.name for path in Path().glob("a*")} == {data.name}
 
 
 def test_ctrl_c_cancels_the_run_and_keeps_its_folder(user):
@@ -148,6 +171,8 @@ def test_tokens_are_added_listed_and_revoked(daemon):
         ("serve --data d --listen {url}", "is a URL"),
         ("serve --data d --allow 10.1.2.3/8", "has host bits set"),
         ("worker --database postgresql://u:hunter2@127.0.0.1:{free}/d", "u:***@"),
+        ("submit stenning.transmitter --server {url} --token t --at noon", "--at: 'noon' is not"),
+        ("token add ci --data nowhere", "holds no daemon's data"),
         ("token list --data nowhere", "holds no daemon's data"),
     ],
 )

@@ -73,6 +73,33 @@ def test_a_schedule_takes_the_latest_version_and_says_when_that_breaks_it(user, 
     assert "WORD" in broken["error"]
 
 
+def test_the_body_is_the_text_or_json_that_holds_it(user, team):
+    url, labelled = f"/api/specs/{team}", {"Content-Type": "application/json"}
+    bodies = [{"json": each} for each in (PING, {"content": PING}, {"source": PING})]
+    for body in (*bodies, {"content": PING, "headers": labelled}):
+        assert user.put(url, **body).json() == {"name": f"{team}.atn", "version": 1}
+    assert user.get(url).text == PING
+    assert '{"text"' in user.put(url, json={"script": PING}).json()["detail"]
+
+
+def test_a_format_needs_no_suffix(user, team):
+    format = f"format: {team}\nmessages:\n  Hello:\n    n: u8\n"
+    assert put(user, team, format).json()["name"] == f"{team}.yaml"
+    assert user.get(f"/api/specs/{team}").text == format
+
+
+def test_nobody_adds_to_another_user_s_suite_or_hides_what_it_imports(daemon, user, team):
+    format, other = "format: tftp\nmessages:\n  Hello:\n    n: u8\n", daemon.user()
+    put(user, f"{team}.suite", PING)
+    put(user, f"{team}.yml", format)
+    for name in (team, f"{team}.more", f"{team}.tftp.transfer"):
+        assert put(other, name, PING).status_code == 403
+    for name in (f"{team}/tftp.yaml", f"{team}.yaml"):
+        assert put(other, name, format).status_code == 403
+    assert put(daemon.admin, f"{team}.more", PING).status_code == 200
+    assert put(user, f"{team}.more", f"{PING}\n").status_code == 200
+
+
 def test_what_may_not_be_stored(daemon, user, team):
     assert put(user, f"{team}.a", "test t():\n    send\n").json()["problems"][0]["line"] == 2
     assert put(user, f"{team}.a", b"\xff").status_code == 422

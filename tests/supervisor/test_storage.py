@@ -66,3 +66,9 @@ def test_only_the_attempt_that_holds_the_target_stores_a_result(store, tmp_path)
     runs.delete_finished_before(time.time() + 1)
     assert (runs.get(first), store.folders.names(first)) == (None, [])
     assert runs.get(second).status == "running"
+
+
+def test_a_run_is_not_said_to_wait_for_itself(store):
+    first, second = (store.runs.get(queued(store)) for _ in range(2))
+    store.runs.claim(first.id, "worker", "site")
+    assert (store.runs.is_blocked(first), store.runs.is_blocked(second)) == (False, True)

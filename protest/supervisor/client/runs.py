@@ -25,6 +25,14 @@ _SECONDS_BETWEEN_TRIES = 0.5
 _Result = TypeVar("_Result")
 
 
+class _StoppedRun(FinishedRun):
+    """The daemon ended it, at a limit say. That is an error, and not the user's Ctrl-C."""
+
+    @property
+    def exit_status(self) -> int:
+        return 2
+
+
 def path_of(id: str) -> str:
     return f"/api/runs/{quote(id.strip(), safe='')}"
 
@@ -54,7 +62,7 @@ def run_remotely(
             raise
     finished = _patiently(lambda: fetch(connection, run["id"], out), run["id"], observer)
     finished.simulated = options.simulate
-    return finished
+    return _StoppedRun(*msgspec.structs.astuple(finished)) if ended["error"] else finished
 
 
 def _patiently(work: Callable[[], _Result], id: str, observer: Observer) -> _Result:

@@ -10,11 +10,18 @@ import sqlalchemy as sa
 from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
-from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, OperationalError
+from sqlalchemy.exc import (
+    ArgumentError,
+    DBAPIError,
+    InterfaceError,
+    InternalError,
+    OperationalError,
+)
 
 from protest.model.errors import UsageError
 
-OUTAGES = (OperationalError, InterfaceError, sa.exc.TimeoutError)
+OUTAGES = (OperationalError, InterfaceError, InternalError, sa.exc.TimeoutError)
+"""InternalError is how a PostgreSQL that is read-only for a while refuses a write."""
 _MIGRATIONS = Path(__file__).with_name("migrations")
 _MIGRATION_LOCK = 0x50524F54
 _SECONDS_BETWEEN_TRIES = 0.5
@@ -49,7 +56,7 @@ def _parsed(text: str) -> sa.URL:
         return url.set(drivername="postgresql+psycopg")
     if url.drivername != "sqlite" or url.database in (None, "", ":memory:"):
         raise UsageError("--database: write postgresql://USER:PASSWORD@HOST/NAME or sqlite:///FILE")
-    return url
+    return url.set(database=str(Path(url.database or "").resolve()))
 
 
 def _configure_sqlite(connection: Any, _record: Any) -> None:

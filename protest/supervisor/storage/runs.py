@@ -122,13 +122,15 @@ class Runs:
             raise Missing(f"you have no run {id[:40]}")
         return run
 
-    def page(self, user: User, limit: int, before: str | None = None, **equal: Any) -> list[Run]:
+    def page(
+        self, user: User, limit: int, before: str | None = None, offset: int = 0, **equal: Any
+    ) -> list[Run]:
         """Newest first. Filters that are None do not apply."""
         query = runs.select().where(_visible_to(user)).order_by(runs.c.id.desc()).limit(limit)
         if before:
             query = query.where(runs.c.id < before)
         filters = (runs.c[name] == value for name, value in equal.items() if value is not None)
-        return [Run(**row._mapping) for row in self._rows(query.where(*filters))]
+        return [Run(**row._mapping) for row in self._rows(query.where(*filters).offset(offset))]
 
     def latest_of_each(self, user: User, limit: int) -> list[Run]:
         """The latest finished run of each suite against each implementation."""
@@ -183,8 +185,10 @@ class Runs:
             return None
         return Run(**row._mapping) if row else None
 
-    def is_held(self, needs: str) -> bool:
-        return bool(self._rows(sa.select(runs.c.id).where(runs.c.holds == needs)))
+    def is_blocked(self, run: Run) -> bool:
+        """Whether another run holds its target. It may itself have begun since it was read."""
+        others = runs.c.holds == run.needs, runs.c.id != run.id
+        return bool(self._rows(sa.select(runs.c.id).where(*others)))
 
     def finish(self, run: Run, outcome: Outcome) -> None:
         is_cancelled = runs.c.status == Status.CANCELLED

@@ -15,6 +15,14 @@ from protest.supervisor.storage.schema import specs
 _HEADS = sa.select(specs.c.name, specs.c.version, specs.c.author, specs.c.created)
 _COUNT = sa.select(sa.func.count()).select_from(specs)
 _LATEST = sa.select(specs.c.name, sa.func.max(specs.c.version)).group_by(specs.c.name)
+_FIRSTS = _HEADS.where(specs.c.version == 1).order_by(specs.c.created)
+
+
+def _family(name: str) -> str:
+    """Files with one owner: a new one could join the others' suite, or hide what they import."""
+    top, in_folder, _ = name.partition("/")
+    stem = top.partition(".")[0]
+    return stem if in_folder or name.endswith(".atn") else f"the format {stem}"
 
 
 class Specs:
@@ -57,10 +65,13 @@ class Specs:
 
     def require_writable(self, name: str, user: User) -> None:
         """Others run what is stored, with their own allow lists; so not everyone may change it."""
-        history = self.history(name)
-        if history and history[-1].author != user.name and not user.is_admin:
-            raise Forbidden(f"{name} belongs to {history[-1].author}; store yours under a new name")
         with self._engine.connect() as connection:
+            firsts = connection.execute(_FIRSTS).all()
+            first = next((each for each in firsts if _family(each.name) == _family(name)), None)
+            if first and first.author != user.name and not user.is_admin:
+                raise Forbidden(
+                    f"{_family(name)} belongs to {first.author}; store yours under another name"
+                )
             if (connection.scalar(_COUNT.where(specs.c.author == user.name)) or 0) >= SPEC_VERSIONS:
                 raise TooMany(f"a user may store at most {SPEC_VERSIONS:,} versions")
 

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import sqlalchemy as sa
+
 from protest.model.errors import UsageError
 from protest.supervisor.storage.database import open_database
 from protest.supervisor.storage.folders import Folders
@@ -18,6 +20,7 @@ URL_FILE = "database.url"
 class Store:
     def __init__(self, url: str) -> None:
         self.engine = open_database(url)
+        self.url = self.engine.url.render_as_string(hide_password=False)
         self.users = Users(self.engine)
         self.specs = Specs(self.engine)
         self.runs = Runs(self.engine)
@@ -30,4 +33,4 @@ def url_in(data: Path, *, must_exist: bool = False) -> str:
         return (data / URL_FILE).read_text(encoding="utf-8").strip()
     if must_exist and not (data / SQLITE_FILE).is_file():
         raise UsageError(f"{data} holds no daemon's data; `protest serve --data {data}` makes it")
-    return f"sqlite:///{data.resolve() / SQLITE_FILE}"
+    return sa.URL.create("sqlite", database=str(data.resolve() / SQLITE_FILE)).render_as_string()

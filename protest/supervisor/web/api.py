@@ -11,7 +11,6 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import PlainTextResponse, StreamingResponse
 
 from protest.supervisor import submissions
-from protest.supervisor.desk import spec_file_name
 from protest.supervisor.limits import PAGE
 from protest.supervisor.reach import User
 from protest.supervisor.refusals import Conflict, Forbidden, Invalid, Missing
@@ -24,10 +23,7 @@ from protest.supervisor.web.views import detail, follow, json_response, notes, s
 router = APIRouter(prefix="/api")
 Version = Annotated[int | None, Query(ge=1, lt=2**31)]
 _CHUNK_BYTES = 1 << 20
-
-
-class _NewSpec(msgspec.Struct):
-    text: str
+_TEXT_KEYS = ("text", "content", "source")
 
 
 class _NewToken(msgspec.Struct, forbid_unknown_fields=True):
@@ -52,15 +48,19 @@ def submit_run(node: TheNode, user: TheUser, body: TheBody) -> Response:
 def list_runs(
     node: TheNode,
     user: TheUser,
-    limit: Annotated[int, Query(ge=1, le=PAGE)] = 50,
+    limit: Annotated[int, Query(ge=1)] = 50,
     before: str | None = None,
+    offset: Annotated[int, Query(ge=0, lt=2**30)] = 0,
+    page: Annotated[int, Query(ge=1, lt=2**20)] = 1,
     status: Status | None = None,
     target: str | None = None,
     schedule: str | None = None,
 ) -> Response:
-    """Your runs, newest first. For the next page, pass `next` as `before`."""
+    """Your runs, newest first. For the next page, pass `next` as `before`, or count `page`."""
     filters = {"status": status, "target": target, "schedule": schedule}
-    runs = node.desk.store.runs.page(user, limit + 1, before, **filters)
+    limit = min(limit, PAGE)
+    offset += (page - 1) * limit
+    runs = node.desk.store.runs.page(user, limit + 1, before, offset, **filters)
     following = runs[limit - 1].id if len(runs) > limit else None
     return json_response({"runs": [*map(summary, runs[:limit])], "next": following})
 
@@ -100,6 +100,8 @@ def follow_run(node: TheNode, user: TheUser, id: str) -> Response:
 
 def finished_run(store: Store, user: User, id: str) -> Run:
     run = store.runs.of(user, id)
+    if run.cron:
+        raise Conflict(f"{id} is a schedule; only the runs that it starts have folders")
     if not run.finished:
         raise Conflict(f"run {id} is {run.status}; its folder comes when it has ended")
     return run
@@ -148,7 +150,7 @@ def get_spec(
     request: Request, node: TheNode, user: TheUser, name: str, version: Version = None
 ) -> Response:
     """Its text, or with `Accept: application/json` also its version, author and date."""
-    spec = node.desk.store.specs.get(spec_file_name(name), version)
+    spec = node.desk.store.specs.get(node.desk.spec_name(name), version)
     if "application/json" not in request.headers.get("accept", ""):
         return PlainTextResponse(spec.text, headers={"X-Spec-Version": str(spec.version)})
     return json_response(
@@ -156,16 +158,31 @@ def get_spec(
     )
 
 
-@router.put("/specs/{name:path}", openapi_extra=_takes({"type": "string"}, "text/plain"))
-def put_spec(request: Request, node: TheNode, user: TheUser, name: str, body: TheBody) -> Response:
-    """Store a new version. The body is the text, or JSON with it under `text`."""
-    name = spec_file_name(name)
+def _spec_text(body: bytes) -> str:
+    """Told by its content, since clients label bodies loosely. A format may itself be JSON."""
     try:
-        if "json" in request.headers.get("content-type", ""):
-            body = msgspec.json.decode(body, type=_NewSpec).text.encode()
         text = body.decode()
-    except (ValueError, msgspec.DecodeError) as error:
-        raise Invalid(f'the body is neither UTF-8 text nor {{"text": ...}}: {error}') from None
+    except UnicodeDecodeError as error:
+        raise Invalid(f"the body is not UTF-8 text: {error}") from None
+    try:
+        sent = msgspec.json.decode(text, type=str | dict[str, Any])
+    except (msgspec.DecodeError, RecursionError):
+        return text
+    if isinstance(sent, str):
+        return sent
+    for key in _TEXT_KEYS:
+        if isinstance(inner := sent.get(key), str):
+            return inner
+    if "messages" in sent or "extends" in sent:
+        return text
+    raise Invalid('send the text itself, or JSON such as {"text": "..."}')
+
+
+@router.put("/specs/{name:path}", openapi_extra=_takes({"type": "string"}, "text/plain"))
+def put_spec(node: TheNode, user: TheUser, name: str, body: TheBody) -> Response:
+    """Store a new version. The body is the text, or JSON with it under `text`."""
+    text = _spec_text(body)
+    name = node.desk.spec_name(name, text)
     return json_response({"name": name, "version": node.desk.store_spec(user, name, text)})
 
 

@@ -7,7 +7,6 @@ from urllib.parse import parse_qsl, quote
 import msgspec
 from fastapi import APIRouter, Depends, Request, Response
 
-from protest.supervisor.desk import spec_file_name
 from protest.supervisor.node import Node
 from protest.supervisor.reach import User
 from protest.supervisor.refusals import Invalid, Refusal
@@ -126,7 +125,7 @@ def check(node: TheNode, user: TheUser, fields: TheFields) -> Response:
     """The editor asks this as the user types."""
     try:
         if "text" in fields:
-            name = spec_file_name(fields.get("name", "").strip() or "my.atn")
+            name = node.desk.spec_name(fields.get("name", "").strip() or "my", fields["text"])
             node.desk.checker.check_spec(name, fields["text"])
         else:
             form = msgspec.convert(fields, RunForm)
@@ -170,7 +169,7 @@ def spec(
 def store_spec(request: Request, node: TheNode, user: TheUser, fields: TheFields) -> Response:
     name, text = fields.get("name", "").strip(), fields.get("text", "")
     try:
-        node.desk.store_spec(user, name := spec_file_name(name), text)
+        node.desk.store_spec(user, name := node.desk.spec_name(name, text), text)
     except Refusal as refusal:
         values = {"name": name, "text": text, "shown": None, "refusal": refusal}
         return page(request, "spec.html", refusal.status, versions=[], **values)

@@ -44,7 +44,7 @@ def notes(store: Store, run: Run) -> list[str]:
     if run.status in (Status.QUEUED, Status.SCHEDULED):
         if not any(each.slots and run.site in (None, each.site) for each in store.workers.all()):
             said.append(f"no worker{f' of site {run.site}' if run.site else ''} is online")
-        elif run.status == Status.QUEUED and store.runs.is_held(run.needs):
+        elif run.status == Status.QUEUED and store.runs.is_blocked(run):
             said.append(f"another run is using {run.needs}")
     return said
 
