@@ -8,10 +8,13 @@ from croniter import croniter
 from protest.supervisor.moments import parse_moment
 from protest.supervisor.refusals import Invalid
 
+_LAST_MOMENT = datetime(9999, 12, 31, 23, 59, 59, tzinfo=UTC).timestamp()
+"""A later one could round up to a year that cannot be shown."""
+
 
 def parse_time(text: str, timezone: str) -> float:
     try:
-        return parse_moment(text, _zone(timezone)).timestamp()
+        return min(parse_moment(text, _zone(timezone)).timestamp(), _LAST_MOMENT)
     except ValueError as error:
         raise Invalid(f"'at': {error}") from None
 

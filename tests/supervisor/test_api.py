@@ -149,6 +149,11 @@ def test_the_ways_to_write_a_date(user, target, at):
     assert run["due"] == "2100-01-01T00:00:00.000+00:00"
 
 
+def test_the_last_time_that_can_be_written_can_be_listed(user, target):
+    user.submit(target=target, at=datetime.max.replace(tzinfo=UTC).isoformat())
+    assert user.get("/").status_code == user.get("/api/runs").status_code == 200
+
+
 def test_a_time_of_day_is_the_next_one_and_a_duration_counts_from_now(user, target):
     before = datetime.now(UTC)
     clock = f"{before - timedelta(hours=1):%H:%M:%S}"

@@ -1,4 +1,5 @@
 import time
+from unittest.mock import Mock
 
 import pytest
 import sqlalchemy as sa
@@ -7,6 +8,8 @@ from alembic.migration import MigrationContext
 from msgspec.structs import replace
 
 from protest.model.errors import UsageError
+from protest.supervisor.desk import Desk
+from protest.supervisor.storage.database import OUTAGES
 from protest.supervisor.storage.folders import packed
 from protest.supervisor.storage.runs import Outcome, Run, new_id
 from protest.supervisor.storage.schema import metadata
@@ -72,3 +75,26 @@ def test_a_run_is_not_said_to_wait_for_itself(store):
     first, second = (store.runs.get(queued(store)) for _ in range(2))
     store.runs.claim(first.id, "worker", "site")
     assert (store.runs.is_blocked(first), store.runs.is_blocked(second)) == (False, True)
+
+
+def test_a_read_only_database_is_an_outage_to_wait_out(postgres):
+    store = Store(postgres.new_database())
+    with store.engine.connect() as connection:
+        connection.exec_driver_sql("SET TRANSACTION READ ONLY")
+        with pytest.raises(OUTAGES):
+            connection.exec_driver_sql("DELETE FROM runs")
+    store.engine.dispose()
+
+
+def test_a_schedule_outlives_a_check_that_breaks_down(store):
+    store.users.add("admin", [])
+    schedule = replace(
+        store.runs.get(queued(store)),
+        id=new_id(), owner="admin", status="scheduled", cron="0 2 * * *", due=1.0,
+    )  # fmt: skip
+    store.runs.add(schedule, b'{"tests": ["a"]}', lambda *_: None)
+    checker = Mock(**{"check_run.side_effect": EOFError})
+    Desk(store, Mock(), checker).come_due(schedule.id, schedule.due)
+    assert checker.check_run.called
+    assert store.runs.get(schedule.id).due > time.time()
+    assert store.runs.count_open(schedule=schedule.id) == 1
