@@ -72,9 +72,6 @@ def node_options(arguments: argparse.Namespace) -> "NodeOptions":
     from protest.supervisor.sandbox.children import warm_up
 
     warm_up()  # it loads the runner while this process loads the rest
-    # The installed command hides greenlet to start sooner, but the job engine needs it.
-    if "greenlet" in sys.modules and sys.modules["greenlet"] is None:
-        del sys.modules["greenlet"]
     from protest.supervisor.node import NodeOptions
 
     limits = Limits(
