@@ -24,9 +24,9 @@ from protest.model.messages import Malformed
 from protest.model.verdicts import Result, Verdict
 from protest.runner.judging import add_detail, doubt, results_of
 from protest.runner.options import RunOptions
-from protest.runner.parties import Party
 from protest.runner.plans import Planned, is_chosen, plan
 from protest.runner.premises import Premises
+from protest.runner.reenactment import Bystander
 from protest.runner.stage import Observer, Stage
 from protest.runner.trials import untried
 from protest.world.recorded import RecordedMedium
@@ -108,7 +108,7 @@ class _Watch:
         self._planned, self._conversation = planned, conversation
         # A packet that is late may be one that the capture lacks, so no wait has a default bound.
         setup = Setup(planned.name, inf, stage.options.patience)
-        self._party = Party(medium, setup, Choices(f"{stage.seed} {planned.name}"), inf, None)
+        self._party = Bystander(medium, setup, Choices(f"{stage.seed} {planned.name}"), inf, None)
         self._events: list[Event] = []
         self._party.machine.events = self._events
         self._frame = 0
@@ -152,7 +152,7 @@ class _Watch:
                 continue
             if conversation.opening is None or place < conversation.opening:
                 is_malformed = isinstance(port.decode(datagram.data), Malformed)
-                if not (is_malformed and conversation.is_on_default_port):
+                if not (is_malformed and conversation.is_with_known_server):
                     continue  # it rests on what came before the capture
             moment = max(medium.time, self._moment(datagram))
             while party.running and (due := party.machine.deadline()) < moment:
@@ -162,7 +162,7 @@ class _Watch:
             if not party.running:
                 return
             medium.time, self._frame, at = moment, datagram.frame, len(self._events)
-            party.receive(port, datagram.data, datagram.source)
+            party.overhear(port, datagram.data, datagram.source, datagram.destination)
             if port.name == CLIENT:
                 self._show_as_sent(at, datagram)
             yield

@@ -14,8 +14,9 @@ from msgspec import Struct
 from protest.expressions import show
 from protest.language.program import Waiting
 from protest.library import Case
-from protest.machine import Choices, Exit, Setup
+from protest.machine import Choices, Exit, Port, Setup
 from protest.model import events
+from protest.model.addresses import Address
 from protest.model.errors import EvaluationError
 from protest.model.events import Begin, Datagram, Ended, Event, Sent
 from protest.model.verdicts import Verdict
@@ -35,6 +36,19 @@ class Recording(Struct):
 
     def of(self, kind: Any) -> list[Any]:
         return [event for event in self.events if type(event) is kind]
+
+
+class Bystander(Party):
+    """Can overhear a capture. `local(port)` is then where that port's latest packet was going."""
+
+    _destinations: dict[str, Address] = {}  # noqa: RUF012 - replaced, never changed
+
+    def overhear(self, port: Port, data: bytes, source: Address, destination: Address) -> None:
+        self._destinations = self._destinations | {port.name: destination}
+        self.receive(port, data, source)
+
+    def local(self, port: Port) -> Address:
+        return self._destinations.get(port.name) or super().local(port)
 
 
 class _Diverged(Exception):
@@ -65,7 +79,7 @@ class Reenactment:
             begin.listening,
             awaits_user=bool(options.tests and options.listen and not options.spawn),
         )
-        self.party = Party(self._medium, setup, Choices(begin.seed, begin.salt), inf, None)
+        self.party = Bystander(self._medium, setup, Choices(begin.seed, begin.salt), inf, None)
         self.party.client = self
         self._said: list[Event] = []
         self.party.machine.events = self._said
@@ -112,8 +126,9 @@ class Reenactment:
             self._messages += 1
             data = bytes.fromhex(event.hex)
             if self._options.capture:
-                source = self._locals[event.socket] if type(event) is Sent else event.peer
-                party.receive(party.machine.frames[0].ports[event.port], data, source)
+                client, port = self._locals[event.socket], party.machine.frames[0].ports[event.port]
+                ends = (client, event.peer) if type(event) is Sent else (event.peer, client)
+                party.overhear(port, data, *ends)
             elif deliver := self._medium.receivers.get(event.socket):
                 deliver(data, event.peer)
         elif isinstance(event, events.Woke):

@@ -42,12 +42,13 @@ def framed(packet, link="ethernet"):
     return LINKS[link][1](b"\x08\0" if packet[0] >> 4 == 4 else b"\x86\xdd") + packet + bytes(4)
 
 
-def pcap(frames, link=1, order="<", digits=6):
-    """A frame every millisecond."""
+def pcap(frames, link=1, order="<", digits=6, moments=None):
+    """A frame every millisecond, or at these microseconds."""
     magic = 0xA1B2C3D4 if digits == 6 else 0xA1B23C4D
     parts = [struct.pack(f"{order}IHHiIII", magic, 2, 4, 0, 0, 1 << 18, link)]
     for number, frame in enumerate(frames):
-        time = EPOCH + number // 1000, number % 1000 * 10 ** (digits - 3)
+        seconds, rest = divmod(moments[number] if moments else number * 1000, 10**6)
+        time = EPOCH + seconds, rest * 10 ** (digits - 6)
         parts += struct.pack(f"{order}IIII", *time, len(frame), len(frame)), frame
     return b"".join(parts)
 
@@ -84,6 +85,6 @@ def saved(content, name="test.pcap"):
     return name
 
 
-def capture_of(datagrams):
+def capture_of(datagrams, moments=None):
     """Each is (source, destination, data)."""
-    return saved(pcap([framed(*ip_packets(*each)) for each in datagrams]))
+    return saved(pcap([framed(*ip_packets(*each)) for each in datagrams], moments=moments))

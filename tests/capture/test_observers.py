@@ -18,14 +18,19 @@ PROTOCOLS = ["tftp", "dns", "coap"]
 
 
 def judged(protocol, variants):
-    """A variant is a list of (client port, server port, whether the client sends, data)."""
+    """A variant is a list of (client port, server port, whether the client sends, data).
+
+    A packet comes after a millisecond, unless a fifth item gives its microsecond in the variant."""
     datagrams, hosts = [], [f"127.1.{n // 256}.{n % 256}" for n in range(len(variants))]
+    moments = [0]
     for host, variant in zip(hosts, variants, strict=True):
-        for client, server, from_client, data in variant:
+        start = moments[-1]
+        for client, server, from_client, data, *at in variant:
+            moments.append(max(moments[-1], start + at[0]) if at else moments[-1] + 1000)
             pair = f"{host}:{client}", f"127.0.0.1:{server}"
             datagrams.append((*pair[:: 1 if from_client else -1], data))
     found = {host: [] for host in hosts}
-    for result in run(f"{protocol}.observer", capture=capture_of(datagrams)).results:
+    for result in run(f"{protocol}.observer", capture=capture_of(datagrams, moments[1:])).results:
         for word in result.name.split():
             found.get(word.partition(":")[0], []).append(result)
     return [*found.values()]
@@ -74,7 +79,8 @@ def test_real_traffic_never_fails_for_what_a_capture_does_to_it(protocol):
             else (d.destination.port, d.source.port, False, d.data)
             for d in datagrams
         ]
-        variants += damaged(packets)
+        times = (round((d.time - first.time) * 1e6) for d in datagrams)
+        variants += damaged([(*packet, at) for packet, at in zip(packets, times, strict=True)])
     results = [result for results in judged(protocol, variants) for result in results]
     assert {r.reason for r in results if r.verdict not in ("pass", "inconclusive")} == set()
     assert {r.verdict for r in results} == {"pass", "inconclusive"}
@@ -108,6 +114,20 @@ def reading(*sizes, first=1):
     return [p for n, size in enumerate(sizes, first) for p in (down(data(n, size)), up(ack(n)))]
 
 
+def timed(packets, step=1000):
+    return [(*packet, n * step) for n, packet in enumerate(packets)]
+
+
+def lockstep(text):
+    """`d2` is a full block, `e2` the last one and `a2` an acknowledgement."""
+    kinds = {
+        "d": lambda n: down(data(n)),
+        "e": lambda n: down(data(n, 9)),
+        "a": lambda n: up(ack(n)),
+    }
+    return [kinds[word[0]](int(word[1:])) for word in text.split()]
+
+
 RRQ, READ = request(), [request(), *reading(512, 512, 9)]
 TFTP = [
     ("pass", READ),
@@ -121,7 +141,41 @@ TFTP = [
               *reading(512, 0, first=2)]),
     ("inconclusive", READ[:-1]),
     ("inconclusive", READ[2:]),
-    ("inconclusive", READ[:3] + READ[5:]),
+    ("inconclusive", timed(READ)[:3] + timed(READ)[5:]),
+    ("pass", [*READ[:3], down(data(2), 7001), up(b"\0\5\0\5\0", 7001), *READ[3:]]),
+    ("pass", [p for p in [RRQ, *reading(512, 512, 512, 512, 9)] for _ in "12"]),
+    ("pass", [RRQ, *lockstep("d1 a1 d1 a1 d2 a2 d2 a2 d3 a3 d3 a3 e4 a4 e4 a4")]),
+    ("pass", timed([RRQ, *lockstep("d1 d1 a1 d2 a1 d2 a2 d3 a2 d3 a3 e4 a4")], 10**6)),
+    ("pass", [RRQ, *lockstep("d1 d1 a1 d2 a1 a2 e3 a3")]),
+    ("inconclusive", [RRQ, *lockstep("d1 d2 a1 a2 e3 a3")]),
+    ("inconclusive", [RRQ, *lockstep("d1 a1 d2 a2")]),
+    ("inconclusive", [RRQ, *lockstep("d1 d2 d3 e4")]),
+    ("warn", [RRQ, down(b"\0\5\0\x63no\0")]),
+    ("Data 3 comes in place of Data 2", READ[:3] + READ[5:]),
+    ("Data 2 comes in place of Data 1", [RRQ, *reading(512, 9, first=2)]),
+    ("Data 3 comes", [RRQ, *lockstep("d1 a1 d3"), up(b"\0\5\0\4\0")]),
+    ("Data 3 comes", [request(2), down(ack(0)), up(data(1)), down(ack(1)), up(data(3, 0))]),
+    ("Ack 2 comes in place of Ack 1", [RRQ, *lockstep("d1 a2 d2 a2 e3 a3")]),
+    ("Ack 2 comes", [(*p, n**3) for n, p in enumerate([RRQ, *lockstep("d1 a2 d2 a2 e3 a3")])]),
+    ("Data 3 comes", timed([request(1, "tsize", "0"), oack("tsize", "521"),
+                            *lockstep("a0 d1 a1 e3 a3")], 0)),
+    ("Data 3 comes", timed([RRQ, *lockstep("d1 a1 d3 a1")], 0)),
+    ("Ack 5 comes", timed([RRQ, *lockstep("d1 a5 d1")], 0)),
+    ("pass", [request(2, "tsize", "9"), oack("tsize", "9"), up(data(1, 9)), down(ack(1))]),
+    ("pass", [RRQ, *READ, down(data(1), 7001)]),
+    ("pass", [RRQ, RRQ, down(data(1), 7001), *READ[1:], up(ack(1), 7001), down(data(2), 7001)]),
+    ("Ack 9999 comes", [RRQ, *lockstep("d1 a9999 d2 a2 e3 a3")]),
+    ("Ack 1 comes", [request(2), down(ack(1)), up(data(1)), down(ack(1)), up(data(2, 0))]),
+    ("block 2 is acknowledged as 1", [RRQ, *lockstep("d1 a1 d2 a1 e3 a3")]),
+    ("before block 1 is acknowledged", [RRQ, *lockstep("d1 d2 e3 a1 a2 a3")]),
+    ("RFC 1123", [RRQ, *lockstep("d1 d1 a1 d2 a1 d2 a2 e3 a2 e3 a3 a3")]),
+    ("RFC 1123", [RRQ, *lockstep("d1 a1 a1 d2 d2 a2 a2 d3 d3 a3 a3 e4 e4 a4 a4")]),
+    ("without an OACK", [request(1, "blksize", "1024"), *reading(1024, 9)]),
+    ("the client goes on with", [*READ[:2], up(ack(1), 6969)]),
+    ("the server moves", [*READ[:3], down(data(2, 9), 7001), up(ack(2), 7001)]),
+    ("after an error", [*READ[:3], down(b"\0\5\0\3\0"), *READ[3:]]),
+    ("option twice", [request(1, "tsize", "0", "TSIZE", "0")]),
+    ("above 65464", [request(1, "blksize", "70000"), oack("blksize", "70000")]),
     ("inconclusive", READ[:2] + READ[3:]),
     ("has 513 bytes", [RRQ, *reading(513, 1)]),
     ("is short and so the last", [RRQ, *reading(500, 1)]),
@@ -159,7 +213,20 @@ def dns_variants():
         usual = {"id": 1, "rd": 1, "questions": [question], "answers": [record()]}
         return down(dns.Response(**usual | fields)._encode())
 
+    alias = dns.Record(name="a.test", type="CNAME", ttl=5, data="b.test")
     return [
+        ("pass", [query(), reply(answers=[alias, record("b.test")])]),
+        ("has other data", [query(), reply(answers=[alias, record()])]),
+        ("differ in TTL", [query(), reply(answers=[record(), record(ttl=6)])]),
+        (
+            "type and class",
+            [query(), reply(answers=[dns.Record(name="a.test", type=99, data=b"")])],
+        ),
+        ("reserved flags", [query(additional=[opt]), reply(additional=[dns.Opt(z=1)])]),
+        ("is from", [query(), down(reply()[3], 7001)]),
+        ("has id 2", timed([query(), reply(id=2)], 500_000)),
+        ("malformed", [up(query()[3][:-1])]),
+        ("malformed", [up(query()[3][:-1]), reply(rcode="FORMERR", questions=[], answers=[])]),
         ("pass", [query(), query(), reply(), reply()]),
         ("pass", [query(), query(id=2), reply(id=2), reply()]),
         ("pass", [query(additional=[opt]), reply(rcode="FORMERR", questions=[], answers=[])]),
@@ -201,7 +268,24 @@ COAP = [
     ("inconclusive", coap(">41010002aad10a10 <61450002aad10a10")),
     ("inconclusive", coap(">41010001aa <60000001")),
     ("inconclusive", coap(">41010001aa <61450002bb")),
+    ("pass", coap(">51010001aa60 <51450002aa6102 <51450001aa6101")),
     ("the token", coap(">41010001aa <61450001bb")),
+    ("the token", coap(">51010001aa <51450009bb")),
+    ("the token", coap(">41010001aa <60000001 <41450009bb >60000009")),
+    ("has id 2", coap(">40010001 <60450002")),
+    ("has id 2", coap(">41010001aa <60000002 <41450009aa >60000009")),
+    ("has id 8", coap(">41010001aa <60000001 <41450009aa >60000008")),
+    ("has id 2", coap(">40000001 <70000002")),
+    ("is from", [*coap(">41010001aa"), down(bytes.fromhex("61450001aa"), 7001)]),
+    ("not rejected", coap(">40000001 <60000001")),
+    ("follows notification", coap(">51010001aa60 <51450001aa6105 <51450002aa6104")),
+    ("an error has Observe", coap(">41010001aa60 <61840001aa6101")),
+    ("the request none", coap(">41010001aa <61450001aa6101")),
+    ("answered with 2.01", coap(">41010001aa <61410001aa")),
+    ("has a payload", coap(">41010001aa <61430001aaff78")),
+    ("holds 17", coap(f">41010001aa <61450001aad00a{BLOCK}78")),
+    ("larger than", coap(">41010001aad00a <61450001aad10a01ff78")),
+    ("is confirmed", coap(f">41030001aad10e08{BLOCK} <615f0001aad10e18")),
     ("has id 2", coap(">41010001aa <61450002aa")),
     ("malformed", coap(">41010001aa <61450001aaff")),
     ("two messages", coap(">41010001aa >41010001bb")),
@@ -231,6 +315,13 @@ def test_legal_incomplete_and_faulty_conversations(protocol):
     ]
     assert wrong == []
     assert Replay(open_run()).play(Observer()).differences == []
+
+
+@pytest.mark.parametrize(("port", "others"), [(53, 0), (7000, 3)])
+def test_what_decodes_by_chance_is_not_judged(port, others):
+    lookalike = [up(bytes.fromhex("40010100"), port), down(bytes.fromhex("40018180ff"), port)]
+    foreign = [up(b"\0\1\1\0", port), down(b"\0\1\x81\x80", port)]
+    assert not any(judged("coap", [lookalike] + [foreign] * others))
 
 
 def test_block_numbers_roll_over():
