@@ -12,7 +12,8 @@ _ADDRESSES_REMEMBERED = 10_000
 
 class Sieve:
     """Passes what decodes. A malformed datagram passes if it is on the protocol's port, or if one
-    of its addresses has had more messages that decode than ones that do not."""
+    of its addresses has had more messages that decode than ones that do not. Ports are reused, so
+    that does not count where it turns to a new peer with the opposite record."""
 
     def __init__(self, format: Format, ports: Collection[int] = ()) -> None:
         self.passed = self.malformed = self.foreign = 0
@@ -23,6 +24,7 @@ class Sieve:
         decode, ports = self._format.decode, self._ports
         own_ports = ports or {self._format.default_port}
         credit: dict[Address, int] = {}
+        peers: dict[Address, Address] = {}
         for datagram in datagrams:
             source, destination = datagram.source, datagram.destination
             if datagram.is_cut or (ports and not {source[1], destination[1]} & ports):
@@ -30,13 +32,17 @@ class Sieve:
             message = decode(datagram.data)
             if len(credit) > _ADDRESSES_REMEMBERED:
                 credit.clear()
+                peers.clear()
             ours, theirs = credit.get(source, 0), credit.get(destination, 0)
             change = -1 if isinstance(message, Malformed) else 1
             credit[source], credit[destination] = ours + change, theirs + change
             if change < 0:
-                if max(ours, theirs) <= 0 and not {source[1], destination[1]} & own_ports:
+                is_new = peers.get(source) != destination and peers.get(destination) != source
+                is_foreign = max(ours, theirs) <= 0 or (min(ours, theirs) < 0 and is_new)
+                if is_foreign and not {source[1], destination[1]} & own_ports:
                     self.foreign += 1
                     continue
                 self.malformed += 1
+            peers[source] = destination
             self.passed += 1
             yield datagram, message

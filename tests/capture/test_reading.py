@@ -128,3 +128,11 @@ def test_what_is_no_capture(content, cause):
     for words in (["decode", "tftp", name], ["run", "tftp.observer", "--capture", name]):
         done = protest(*words)
         assert (done.returncode, cause in done.stderr) == (2, True)
+
+
+def test_a_port_that_another_protocol_reuses_is_not_blamed():
+    client, other, server, foreign = (f"127.0.0.1:{port}" for port in range(7000, 7004))
+    ack, junk = b"\0\4\0\1", b"junk"
+    datagrams = [(other, foreign, junk), *[(client, server, ack)] * 3, (client, foreign, junk)]
+    assert protest("decode", "tftp", capture_of(datagrams)).returncode == 0
+    assert protest("decode", "tftp", capture_of([*datagrams, (server, client, junk)])).returncode
