@@ -26,6 +26,7 @@ types:
     ttl: u32
     length: {type: u16, computed: sizeof(data)}
     data:
+      when: length or class not in (254, 255)     # an UPDATE names an RRset by NONE or ANY alone
       size: length
       switch: type
       cases:

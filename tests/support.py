@@ -8,7 +8,8 @@ import subprocess
 import sys
 import textwrap
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import cycle, islice
 from pathlib import Path
 
 import pytest
@@ -19,6 +20,10 @@ ROOT = Path(__file__).resolve().parents[1]
 SHARED = ROOT.parent / "shared"
 PROTEST = [sys.executable, "-m", "protest"]
 _NOT_INSTALLED = 3
+_PORTS_OF_A_WORKER = 500
+_FIRST_PORT = 12_000 + _PORTS_OF_A_WORKER * int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:])
+# Every other one, since a DHCP client takes the port after its server's.
+_PORTS = cycle(range(_FIRST_PORT, _FIRST_PORT + _PORTS_OF_A_WORKER, 2))
 
 
 def shared(path):
@@ -61,9 +66,17 @@ def trace(folder, *events):
 
 
 def free_port():
-    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as sock:
-        sock.bind(("127.0.0.1", 0))
-        return sock.getsockname()[1]
+    """Free for UDP and TCP, and not one that the kernel or another worker will hand out next."""
+    for port in islice(_PORTS, _PORTS_OF_A_WORKER):
+        with (
+            suppress(OSError),
+            socket.socket() as tcp,
+            socket.socket(type=socket.SOCK_DGRAM) as udp,
+        ):
+            tcp.bind(("127.0.0.1", port))
+            udp.bind(("127.0.0.1", port))
+            return port
+    pytest.fail("no port is free")
 
 
 @contextmanager

@@ -41,7 +41,7 @@ def follow(page):
         elif kind == "console":
             for command, shown in re.findall(r"(?ms)^\$ protest ([^\n]*)\n(.*?)(?=^\$ |\Z)", text):
                 done = protest(*shlex.split(command))
-                parts = (re.escape(part.strip("\n")) for part in shown.split("..."))
+                parts = (re.escape(part.strip("\n")) for part in re.split(r" *\.\.\.", shown))
                 printed = (done.stdout + done.stderr).strip("\n")
                 assert re.fullmatch(".*".join(parts), printed, re.DOTALL), printed
                 checked += 1

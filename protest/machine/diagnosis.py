@@ -11,6 +11,7 @@ from protest.language import syntax
 from protest.language.program import Arc, Site, State, Waiting
 from protest.language.scope import MACHINE_FUNCTIONS
 from protest.model.errors import Violation
+from protest.model.events import CAPTURE_ENDS
 from protest.model.messages import Malformed, Message, Variant
 from protest.model.text import printable
 from protest.model.verdicts import Diagnostic, Expectation, Packet
@@ -40,7 +41,9 @@ def diagnose(machine: "Actions", site: Site, received: Message | None) -> Diagno
     since = machine.last_taken._arrival if machine.last_taken is not None else None
     strays = (each for each in machine.strays if (each._arrival or 0) >= (since or 0))
     diagnostic.strays = [*map(_packet, strays)]
-    if exit := machine.exit:
+    if (exit := machine.exit) and exit.output == CAPTURE_ENDS:
+        diagnostic.details.append("the capture has ended")
+    elif exit:
         said = f", saying {show(exit.output.strip(), 500)}" if exit.output.strip() else ""
         diagnostic.details.append(f"the client exited with status {exit.status}{said}")
     return diagnostic

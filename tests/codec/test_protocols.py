@@ -175,6 +175,15 @@ def test_coap_options_need_no_arithmetic():
     assert fault(coap, "40010001 f0")[0] == "options[0].delta"
 
 
+def test_a_dns_update_may_name_an_rrset_without_data():
+    head = bytes.fromhex("0001 2800 0001 0000 0001 0000  017800 0006 0001  c00c 0001")
+    no_data, address = bytes(6), bytes.fromhex("00000000 0004 0a000001")
+    decode = bundled("dns").decode
+    assert decode(head + b"\0\xff" + no_data).authority[0].data is None
+    assert decode(head + b"\0\xfe" + address).authority[0].data == "10.0.0.1"
+    assert decode(head + b"\0\x01" + no_data)._name == "malformed"
+
+
 def test_dns_as_dpkt_reads_it():
     dns = bundled("dns")
     new = builders(dns)

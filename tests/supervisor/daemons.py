@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import socket
 import subprocess
 import tempfile
 import time
@@ -13,7 +12,7 @@ from pathlib import Path
 import httpx
 import pytest
 
-from tests.support import PROTEST, peer, protest
+from tests.support import PROTEST, free_port, peer, protest
 
 PING = """
 test ping(rounds = 1, pause = 1ms):
@@ -32,11 +31,6 @@ def eventually(condition, seconds=60):
         assert time.monotonic() < deadline, "waited in vain"
         time.sleep(0.05)
     return value
-
-
-def free_tcp_port():
-    with socket.create_server(("127.0.0.1", 0)) as sock:
-        return sock.getsockname()[1]
 
 
 @contextmanager
@@ -154,7 +148,7 @@ class Client(httpx.Client):
 
 class Daemon(Process):
     def __init__(self, folder, *options):
-        port = free_tcp_port()
+        port = free_port()
         super().__init__(folder, "serve", "--data", "data", "--listen", port, *options)
         self.url, self.data = f"http://127.0.0.1:{port}", self.folder / "data"
 
@@ -178,7 +172,7 @@ class Postgres:
         found = sorted(Path("/usr/lib/postgresql").glob("*/bin"))
         self._programs = found[-1] if found else pytest.skip("needs Debian's postgresql")
         self._user = "postgres" if os.getuid() == 0 else None
-        self._folder, self._port = tempfile.mkdtemp(), free_tcp_port()
+        self._folder, self._port = tempfile.mkdtemp(), free_port()
         self._server = f"postgresql://protest@127.0.0.1:{self._port}"
 
     def _call(self, program, *words):

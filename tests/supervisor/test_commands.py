@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.supervisor.daemons import ENDLESS, PING, Client, Process, echo, eventually, free_tcp_port
-from tests.support import PROTEST, ROOT, peer, protest, trace, write
+from tests.supervisor.daemons import ENDLESS, PING, Client, Process, echo, eventually
+from tests.support import PROTEST, ROOT, free_port, peer, protest, trace, write
 
 DAEMON_LIBRARIES = {"alembic", "dbos", "fastapi", "jinja2", "sqlalchemy", "starlette", "uvicorn"}
 FORMAT = "format: word\nmessages:\n  Word:\n    n: u8\n"
@@ -128,7 +128,7 @@ def test_a_run_that_the_daemon_stops_is_an_error_and_no_interruption(user, targe
 def test_a_user_is_added_before_the_first_start_in_a_folder_of_any_name():
     (data := Path("a?b%20c")).mkdir()
     token = protest("token", "add", "early", "--data", data).stdout.strip()
-    port = free_tcp_port()
+    port = free_port()
     with Process(".", "serve", "--data", data.resolve(), "--listen", port):
         client = Client(f"http://127.0.0.1:{port}", token)
         assert client.get("/api/runs").status_code == 200
@@ -177,7 +177,7 @@ def test_tokens_are_added_listed_and_revoked(daemon):
     ],
 )
 def test_a_wrong_command_names_the_cause(daemon, words, cause):
-    done = protest(*words.format(url=daemon.url, free=free_tcp_port()).split())
+    done = protest(*words.format(url=daemon.url, free=free_port()).split())
     assert done.returncode == 2
     assert cause in done.stderr
 

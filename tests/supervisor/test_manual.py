@@ -10,8 +10,8 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
-from tests.supervisor.daemons import Client, Process, free_tcp_port
-from tests.support import ROOT
+from tests.supervisor.daemons import Client, Process
+from tests.support import ROOT, free_port
 from tests.test_docs import follow
 
 
@@ -47,7 +47,7 @@ def test_the_image_s_command_serves_a_restored_backup_and_its_health_check_tells
     assert {"PROTEST_DATA=/data", "PROTEST_LISTEN=0.0.0.0:8079"} < {
         *shlex.split(instruction("ENV"))
     }
-    address = f"127.0.0.1:{free_tcp_port()}"
+    address = f"127.0.0.1:{free_port()}"
     monkeypatch.setenv("PROTEST_DATA", os.fspath(Path.cwd()))
     monkeypatch.setenv("PROTEST_LISTEN", address)
     with Process(".", *json.loads(instruction("CMD"))):
