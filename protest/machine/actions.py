@@ -78,8 +78,8 @@ class Actions:
 
     def log(self, kind: type[Step], site: Site, *details: Any) -> None:
         if self.events is not None:
-            where = self.now, self.setup.name, site.network, site.state, site.line, len(self.frames)
-            self.events.append(kind(*where, *details))
+            where = site.network, site.state, site.line, len(self.frames)
+            self.events.append(kind(self.now, self.setup.name, *where, *details))
 
     def known_target(self) -> Address:
         if self.target is None:

@@ -181,9 +181,7 @@ class Waits(Stack):
             yield from (each for each in reversed(frame.ignores) if each[0].port == port.name)
 
     def is_stray(self, port: Port, message: Message) -> bool:
-        """Whether it is foreign, and no pattern that applies now names its sender."""
-        if not self.is_foreign(port, message._source):
-            return False
+        """Of a foreign message: whether no pattern that applies now names its sender."""
         frame = self.frame
         arcs = [(arc, frame.variables) for arc in frame.state.arcs if arc.port == port.name]
         return not any(self._is_sender(*each, message) for each in (*arcs, *self._ignores(port)))

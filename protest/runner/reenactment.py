@@ -6,6 +6,7 @@ else, the recording cannot say what the answer would have been.
 """
 
 from collections import deque
+from functools import cached_property
 from math import inf
 from typing import Any
 
@@ -41,10 +42,12 @@ class Recording(Struct):
 class Bystander(Party):
     """Can overhear a capture. `local(port)` is then where that port's latest packet was going."""
 
-    _destinations: dict[str, Address] = {}  # noqa: RUF012 - replaced, never changed
+    @cached_property
+    def _destinations(self) -> dict[str, Address]:
+        return {}
 
     def overhear(self, port: Port, data: bytes, source: Address, destination: Address) -> None:
-        self._destinations = self._destinations | {port.name: destination}
+        self._destinations[port.name] = destination
         self.receive(port, data, source)
 
     def local(self, port: Port) -> Address:
