@@ -90,7 +90,10 @@ messages:
     nscount: {type: u16, computed: len(authority)}
     arcount: {type: u16, computed: len(additional)}
     questions: {type: Question, count: qdcount}
-    answers: {type: Record, count: ancount}
+    answers:
+      type: Record
+      count: ancount
+      check: opcode == "UPDATE" or not [r for r in answers + authority if r.data is None]
     authority: {type: Record, count: nscount}
     additional:
       count: arcount

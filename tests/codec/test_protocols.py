@@ -182,6 +182,8 @@ def test_a_dns_update_may_name_an_rrset_without_data():
     assert decode(head + b"\0\xff" + no_data).authority[0].data is None
     assert decode(head + b"\0\xfe" + address).authority[0].data == "10.0.0.1"
     assert decode(head + b"\0\x01" + no_data)._name == "malformed"
+    response = head[:2] + b"\x84\0" + head[4:]
+    assert decode(response + b"\0\xff" + no_data)._name == "malformed"
 
 
 def test_dns_as_dpkt_reads_it():
